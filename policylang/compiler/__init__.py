@@ -1,0 +1,1 @@
+"""Typed graph to stages, stages to Numba source, and source to cached machine code."""

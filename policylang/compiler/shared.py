@@ -1,0 +1,52 @@
+"""The kernels that do not depend on a policy. Each is compiled once a machine, when it is first asked for."""
+
+from numba import types
+
+from policylang.compiler.cache import Kernel, load_kernel
+
+# Inputs are declared read-only, which writable arrays also are: one signature serves both.
+FLOATS = types.Array(types.float64, 1, "C", readonly=True)
+INTS = types.Array(types.int64, 1, "C", readonly=True)
+FLAGS = types.Array(types.boolean, 1, "C", readonly=True)
+VECTORS = types.Tuple([types.Array(dtype, 2, "C", readonly=True) for dtype in (types.float32, types.float64)])
+VALUES = types.float64[:, ::1]
+RULES = types.int64[:, ::1]
+BUFFER = types.float64[::1]
+ROWS = types.int64[::1]
+INT = types.int64
+REAL = types.float64
+BOOL = types.boolean
+
+_SEQUENCER = "VALUES INTS INT INT RULES INTS INT"
+_SIGNATURES = {
+    "beam": ("beam", f"{_SEQUENCER} INT INT"),
+    "greedy": ("greedy", f"{_SEQUENCER} INT VECTORS"),
+    "replay": ("replay", _SEQUENCER),
+    "top_k": ("select", "BUFFER INT BUFFER ROWS"),
+    "owa_shares": ("blends", "INT REAL"),
+    "normalised": ("blends", "FLOATS"),
+    "rank_score": ("statistics", "BUFFER REAL BUFFER"),
+    "add_reciprocal_ranks": ("statistics", "BUFFER REAL BUFFER BUFFER"),
+    "minmax": ("statistics", "BUFFER REAL BUFFER"),
+    "zscore": ("statistics", "BUFFER BUFFER"),
+    "spoil": ("statistics", "BUFFER BOOL BUFFER"),
+    "run_starts": ("grouping", "INTS INT INT"),
+    "group_rows": ("grouping", "INTS INT"),
+}
+NAMES = frozenset(_SIGNATURES)
+
+
+def __getattr__(name: str) -> Kernel:
+    if name not in _SIGNATURES:
+        raise AttributeError(name)
+    module, signature = _SIGNATURES[name]
+    kinds = signature.split()
+    arguments = ", ".join(f"a{position}" for position in range(len(kinds)))
+    globals()[name] = load_kernel(
+        f"from policylang.compiler.shared import {', '.join(sorted(set(kinds)))}\n"
+        f"from policylang.kernels.{module} import {name}\n\n"
+        f"SIGNATURE = ({', '.join(kinds)},)\n\n\n"
+        f"def kernel({arguments}):\n"
+        f"    return {name}({arguments})\n"
+    )
+    return globals()[name]

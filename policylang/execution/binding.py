@@ -1,0 +1,91 @@
+"""Binds a call's table, context and params to a policy's inputs."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from policylang.check.graph import Input
+from policylang.compiler.generate import SLACK
+from policylang.diagnostics import listed, shorten, suggest
+from policylang.errors import InputError
+from policylang.execution.categories import Vocabulary
+from policylang.execution.lists import Lists
+from policylang.execution.numbers import as_matrix, as_vectors, flags, number, numbers, vectors, wrong_cell
+from policylang.execution.tables import Table
+from policylang.operators.record import Kind
+
+Bound = dict[str, Any]  # each signal by place, and each context by list, as kernels read them
+
+
+def bind_params(given: Mapping[str, Any], declared: Mapping[str, Input]) -> dict[str, float]:
+    values = {}
+    for name, cell in _known(given, declared, "param").items():
+        item = declared[name]
+        value = cell if type(cell) is float else number(cell, item, None)
+        lo, hi = item.bounds.lo, item.bounds.hi
+        if not lo - SLACK <= value <= hi + SLACK or (item.kind is Kind.FLAG and value not in (0, 1)):
+            raise wrong_cell(item, cell, None).at(None, "params")
+        values[name] = min(max(value, lo), hi)
+    return values
+
+
+def check_context(given: Mapping[str, Any], declared: Mapping[str, Input]) -> Mapping[str, Any]:
+    return _known(given, declared, "context")
+
+
+def _known(given: Mapping[str, Any], declared: Mapping[str, Input], role: str) -> Mapping[str, Any]:
+    if type(given) is not dict and not isinstance(given, Mapping):
+        raise InputError(f"expected a mapping from each {role}'s name to its value, not {type(given).__name__}")
+    for name in given:
+        if name not in declared or declared[name].role != role:
+            names = [item.name for item in declared.values() if item.role == role]
+            hint = suggest(str(name), names) or (f"it has {listed(names)}" if names else "it has none")
+            raise InputError(f"the policy has no {role} `{shorten(str(name))}`; {hint}", str(name))
+    return given
+
+
+def bind_signals(table: Table, lists: Lists, items: Iterable[Input], vocabulary: Vocabulary) -> Bound:
+    bound = {item.name: _bind(table.column(item.name, item.optional), item, vocabulary) for item in items}
+    return bound if lists.rows is None else {name: take_rows(column, lists.rows) for name, column in bound.items()}
+
+
+def bind_context(table: Table, lists: Lists, item: Input, given: Mapping[str, Any], vocabulary: Vocabulary) -> Any:
+    """From the call if it is there, else from a column of the table, else the default."""
+    if item.name not in given and table.size and table.has(item.name):
+        return _first_of_each_list(_bind(table.column(item.name), item, vocabulary), lists, item)
+    if item.name not in given and item.default is None and not item.optional:
+        if not table.size:
+            return _bind([], item, vocabulary)
+        hint = suggest(item.name, map(str, table.names)) or "pass it with the call, or as a column"
+        raise InputError(f"the context `{item.name}` is missing; {hint}", item.name)
+    try:
+        value = _bind([given.get(item.name)], item, vocabulary)
+    except InputError as error:
+        raise error.at(None, "context") from None
+    return value if len(lists.bounds) == 2 else take_rows(value, np.zeros(len(lists.bounds) - 1, np.int64))
+
+
+def _first_of_each_list(column: Any, lists: Lists, item: Input) -> Any:
+    heads = lists.in_table(lists.bounds[:-1])
+    values = as_matrix(column) if item.kind is Kind.VECTOR else column[:, None]
+    own, first = values[lists.in_table(slice(None))], np.repeat(values[heads], np.diff(lists.bounds), axis=0)
+    for place in np.flatnonzero(((own != first) & ((own == own) | (first == first))).any(axis=1))[:1].tolist():
+        problem = f"`{item.name}` is a context, and differs here from the first row of its list"
+        raise InputError(problem, item.name, int(lists.in_table(place)))
+    return take_rows(column, heads)
+
+
+def _bind(column: Any, item: Input, vocabulary: Vocabulary) -> Any:
+    kind = item.kind
+    if kind is Kind.NUMBER:
+        return numbers(column, item)
+    if kind is Kind.FLAG:
+        return flags(column, item)
+    if kind is Kind.VECTOR:
+        return vectors(column, item)
+    return vocabulary.categories(column, item) if kind is Kind.CATEGORY else vocabulary.sets(column, item)
+
+
+def take_rows(column: Any, rows: Any) -> Any:
+    return as_vectors(as_matrix(column)[rows]) if isinstance(column, tuple) else column[rows]

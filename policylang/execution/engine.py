@@ -1,0 +1,62 @@
+"""Holds a policy's kernels and networks. Those that only some calls need are compiled when first needed."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from policylang.check.graph import INPUT, Input, Model, Program, leaves
+from policylang.check.scope import bad_model
+from policylang.compiler import shared
+from policylang.compiler.cache import load_kernel
+from policylang.compiler.generate import Stage, generate
+from policylang.compiler.lower import Outputs, lower
+from policylang.errors import PolicyError, needs_extra
+from policylang.kernels.jit import Floats, Ints
+
+
+class Step:
+    """A stage with its kernel, and the inputs that it needs, through its models too."""
+
+    def __init__(self, stage: Stage, inputs: list[Input]) -> None:
+        self.stage = stage
+        self.kernel = load_kernel(stage.source)
+        self.inputs = [item for item in inputs if item.role != "param"]
+        self.signals = [item for item in inputs if item.role == "signal"]
+        self.contexts = [item for item in inputs if item.role == "context"]
+
+    def slots(self, params: Mapping[str, float]) -> Floats:
+        slots = self.stage.slots.copy() if params else self.stage.slots
+        for name, value in params.items():
+            if name in self.stage.params:
+                slots[self.stage.params[name]] = value
+        return slots
+
+
+class Engine:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.plan = lower(program)
+        self.predictors = {model.name: _predictor(model) for model in program.models}
+        self._steps: dict[Outputs, Step] = {}
+        self.main = self.step(self.plan.outputs)
+        self.features = {name: self.step(outputs) for name, outputs in self.plan.features.items()}
+        self.sequencer: Any = getattr(shared, self.plan.sequencer) if self.plan.sequencer else None
+
+    def step(self, outputs: Outputs) -> Step:
+        if outputs not in self._steps:
+            nodes = self.program.nodes
+            inputs = leaves(nodes, [index for index in outputs if index is not None], INPUT)
+            self._steps[outputs] = Step(generate(nodes, self.plan.constants, outputs), inputs)
+        return self._steps[outputs]
+
+
+def _predictor(model: Model) -> Callable[[Floats, Ints], Floats]:
+    if model.file is None:
+        raise PolicyError([bad_model(model, "does not exist").diagnostic])
+    with needs_extra("torch"):
+        from policylang.models.file import ModelFileError
+        from policylang.models.predictor import load_network, predict
+    try:
+        return partial(predict, load_network(model.file))
+    except ModelFileError as error:
+        raise PolicyError([bad_model(model, error).diagnostic]) from None

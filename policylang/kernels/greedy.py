@@ -1,0 +1,161 @@
+"""Fills slots one by one with the best candidate left: the sort under rules, `mmr`, `dpp` and `spread`.
+
+A candidate's gain only falls and its lasting violations only grow. So the candidates wait in a heap under the keys
+that they last had, and only those that could still win are looked at again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from policylang.kernels.gains import SCORE, Gains, begin_list, count_group, gain, new_gains, take
+from policylang.kernels.jit import Floats, Ints, Vectors, allocating, inlined, lean
+from policylang.kernels.rules import (
+    BARRED,
+    Board,
+    blockers,
+    gave_way,
+    new_board,
+    note_unmet,
+    open_slot,
+    place,
+    violations,
+)
+from policylang.kernels.select import extent
+
+
+class Entry(NamedTuple):
+    mask: int
+    gain: float
+    score: float
+    row: int
+
+
+class Heap(NamedTuple):
+    masks: Ints
+    gains: Floats
+    rows: Ints
+    scores: Floats  # by row
+    stack: Ints  # for searching it
+
+
+@allocating
+def greedy(
+    values: Floats, bounds: Ints, k: int, served: int, rules: Ints, pool: Ints, codes: int, method: int, vectors: Vectors
+) -> tuple[bool, Ints, Floats, Ints]:
+    """Returns True, the ranked rows of every list, their scores, and each list's report (see `note_unmet`)."""
+    longest, slots = extent(bounds, k)
+    shift = bounds[0] - served
+    board = new_board(rules, values, pool, served, codes, np.int64(1), min(k, longest))
+    gains = new_gains(method, values, vectors, shift, codes, longest, served + min(k, longest))
+    masks, rows = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    heap = Heap(masks, np.empty(longest), rows, values[SCORE], np.empty(128, np.int64))
+    order, scores = np.empty(slots, np.int64), np.empty(slots)
+    report = np.zeros((len(bounds) - 1, 1 + len(rules)), np.int64)
+    done = 0
+    for index in range(len(bounds) - 1):
+        n = bounds[index + 1] - bounds[index]
+        if min(k, n):
+            _sequence(board, gains, heap, bounds[index] - shift, n, min(k, n), report[index])
+        for slot in range(report[index, 0]):
+            row = board.placed[0, served + slot]
+            order[done], scores[done] = row + shift, values[SCORE, row]
+            done += 1
+    return True, order[:done], scores[:done], report
+
+
+@lean
+def _sequence(board: Board, gains: Gains, heap: Heap, first: int, n: int, k: int, report: Ints) -> None:
+    lane = np.int64(0)
+    begin_list(gains, first, n)
+    for item in range(n):
+        heap.masks[item], heap.gains[item], heap.rows[item] = 0, gain(gains, first + item, item), first + item
+    for position in range(n // 2 - 1, -1, -1):
+        _sink(heap, n, position, _entry(heap, position))
+    for row in range(board.served):
+        take(gains, row)
+
+    for slot in range(k):
+        size = n - slot
+        open_slot(board, lane, slot, k)
+        position, best = _find_best(board, gains, heap, first, size)
+        if best.mask >= BARRED:
+            for waiting in range(size):
+                note_unmet(report, blockers(board, lane, heap.rows[waiting], np.int64(BARRED)), slot)
+            break
+        if best.mask:
+            note_unmet(report, gave_way(board, lane, slot, k, best.mask), slot)
+        _remove(heap, size, position)
+        place(board, lane, slot, best.row, np.int64(1))
+        take(gains, best.row)
+        report[0] += 1
+
+    for slot in range(report[0] - 1, -1, -1):  # leaves the counts clean for the next list
+        row = board.placed[lane, board.served + slot]
+        place(board, lane, slot, row, np.int64(-1))
+        count_group(gains, row, -1)
+
+
+@lean
+def _find_best(board: Board, gains: Gains, heap: Heap, first: int, size: int) -> tuple[int, Entry]:
+    while True:
+        top = _entry(heap, 0)
+        mask, lasting = violations(board, 0, top.row)
+        fresh = Entry(lasting, gain(gains, top.row, top.row - first), top.score, top.row)
+        if not _before(top, fresh):
+            break
+        _sink(heap, size, np.int64(0), fresh)
+    best, best_position = Entry(mask, top.gain, top.score, top.row), 0
+    # If a rule holds the top back for now, look beneath it, wherever the old keys could still win.
+    heap.stack[0], heap.stack[1], pending = 2, 1, 2 * (mask != lasting)
+    while pending:
+        pending -= 1
+        position = heap.stack[pending]
+        if position < size and _before(_entry(heap, position), best):
+            row = heap.rows[position]
+            exact = Entry(violations(board, 0, row)[0], gain(gains, row, row - first), heap.scores[row], row)
+            if _before(exact, best):
+                best, best_position = exact, position
+            heap.stack[pending], heap.stack[pending + 1] = 2 * position + 2, 2 * position + 1
+            pending += 2
+    return best_position, best
+
+
+@inlined
+def _before(a: Entry, b: Entry) -> bool:
+    if a.mask != b.mask:
+        return a.mask < b.mask
+    if a.gain != b.gain:
+        return a.gain > b.gain
+    return a.score > b.score if a.score != b.score else a.row < b.row
+
+
+@inlined
+def _entry(heap: Heap, position: int) -> Entry:
+    return Entry(heap.masks[position], heap.gains[position], heap.scores[heap.rows[position]], heap.rows[position])
+
+
+@inlined
+def _store(heap: Heap, position: int, entry: Entry) -> None:
+    heap.masks[position], heap.gains[position], heap.rows[position] = entry.mask, entry.gain, entry.row
+
+
+@inlined
+def _sink(heap: Heap, size: int, position: int, entry: Entry) -> None:
+    while 2 * position + 1 < size:
+        child = 2 * position + 1
+        child += child + 1 < size and _before(_entry(heap, child + 1), _entry(heap, child))
+        if not _before(_entry(heap, child), entry):
+            break
+        _store(heap, position, _entry(heap, child))
+        position = child
+    _store(heap, position, entry)
+
+
+@inlined
+def _remove(heap: Heap, size: int, position: int) -> None:
+    last = _entry(heap, size - 1)
+    while position and _before(last, _entry(heap, (position - 1) // 2)):
+        _store(heap, position, _entry(heap, (position - 1) // 2))
+        position = (position - 1) // 2
+    _sink(heap, size - 1, position, last)

@@ -1,0 +1,67 @@
+"""Sets and vectors. A set is a position in the pool, where its size stands, and then its codes in order."""
+
+import math
+
+import numpy as np
+
+from policylang.kernels.jit import Floats, Ints, Vectors, inlined, lean, summing, unsigned
+from policylang.kernels.scalars import greater, lesser
+
+
+@inlined
+def find(pool: Ints, members: float, code: float) -> int:
+    """The code's position in the set, or -1. Either may be NaN in a branch that is not taken."""
+    if members != members:
+        return -1
+    first = int(members) + 1
+    lo, hi = first, first + pool[first - 1]
+    while lo < hi:
+        middle = (lo + hi) >> 1
+        if pool[middle] == code:
+            return middle - first
+        if pool[middle] < code:
+            lo = middle + 1
+        else:
+            hi = middle
+    return -1
+
+
+@inlined
+def lookup(pool: Ints, code: float, keys: float, numbers: Floats, default: float) -> float:
+    position = find(pool, keys, code)
+    return default if position < 0 else numbers[position]
+
+
+@summing
+def _sum_of_products(u: Floats, i: int, v: Floats, j: int) -> float:
+    total = 0.0
+    for d in range(u.shape[1]):
+        total += np.float64(u[unsigned(i), d]) * v[unsigned(j), d]
+    return total
+
+
+@inlined
+def dot_row(u: Vectors, i: int, v: Floats, j: int) -> float:
+    return _sum_of_products(u[0], i, v, j) if len(u[0]) else _sum_of_products(u[1], i, v, j)
+
+
+@lean
+def dot(u: Vectors, i: int, u_square: float, v: Vectors, j: int, v_square: float) -> float:
+    return dot_row(u, i, v[0], j) if len(v[0]) else dot_row(u, i, v[1], j)
+
+
+@lean
+def square(u: Vectors, i: int) -> float:
+    """The squared length, which stands for a vector among a kernel's values. It is finite only if every part is."""
+    return _sum_of_products(u[0], i, u[0], i) if len(u[0]) else _sum_of_products(u[1], i, u[1], i)
+
+
+@inlined
+def length(squared: float) -> float:
+    """Infinite for a zero vector, so that dividing by it gives 0."""
+    return math.sqrt(squared) if squared >= 1e-300 else math.inf
+
+
+@lean
+def cosine(u: Vectors, i: int, u_square: float, v: Vectors, j: int, v_square: float) -> float:
+    return lesser(greater(dot(u, i, u_square, v, j, v_square) / (length(u_square) * length(v_square)), -1.0), 1.0)

@@ -1,0 +1,1 @@
+"""Policy text to a tree with source spans, and back to tidy text."""
