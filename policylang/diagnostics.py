@@ -52,7 +52,7 @@ class Diagnostic:
         gutter = " " * max(len(str(number)), 2)
         lines = [f"{self.severity}: {self.title}", f"{gutter}--> {self.span}"]
         if self.span.source.text:
-            skipped = max(0, column - 1 - _SHOWN_WIDTH // 2)
+            skipped = max(0, min(column - 1 - _SHOWN_WIDTH // 2, len(self._line()) - _SHOWN_WIDTH))
             line = self._line()[skipped : skipped + _SHOWN_WIDTH].replace("\t", " ")
             before = line[: column - 1 - skipped]
             marked = line[len(before) : len(before) + self.span.end - self.span.start]

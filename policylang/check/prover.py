@@ -29,6 +29,21 @@ def prove_ranges(nodes: Sequence[Node], roots: Sequence[int], diagnostics: list[
     return _Prover(nodes, diagnostics).run(roots)
 
 
+def find_guards(nodes: Sequence[Node], roots: Sequence[int]) -> dict[int, Guard]:
+    """A `let` is proved once, on its own; and a list operator reads every row, whichever branch each takes."""
+    guards: dict[int, Guard] = dict.fromkeys(roots, ())
+    for index in reversed(range(len(nodes))):
+        node, record = nodes[index], OPERATORS.get(nodes[index].op)
+        if index not in guards:
+            continue
+        outer = () if node.op in (USE, MODEL) or (record and record.role is Role.LIST) else guards[index]
+        guards.update(dict.fromkeys(node.operands, outer))
+        for position, arg in enumerate(node.args):
+            if record and (truth := record.input_at(position).guard) is not None:
+                guards[arg] = (*outer, (node.args[0], truth))
+    return guards
+
+
 class _Prover:
     def __init__(self, nodes: Sequence[Node], diagnostics: list[Diagnostic]) -> None:
         self.nodes, self.diagnostics = nodes, diagnostics
@@ -38,7 +53,7 @@ class _Prover:
         self.failed: set[int] = set()  # these, and all that reads them, get no range and no second error
 
     def run(self, roots: Sequence[int]) -> list[Range]:
-        for index, guard in sorted(self._guards(roots).items()):
+        for index, guard in sorted(find_guards(self.nodes, roots).items()):
             node, facts = self.nodes[index], self._facts(guard)
             if facts is None:
                 self.ranges[index] = EMPTY
@@ -52,20 +67,6 @@ class _Prover:
                 else:
                     self.ranges[index] = self._narrowed(index, bounds, facts)
         return self.ranges
-
-    def _guards(self, roots: Sequence[int]) -> dict[int, Guard]:
-        """A `let` is proved once, on its own; and a list operator reads every row, whichever branch each takes."""
-        guards: dict[int, Guard] = dict.fromkeys(roots, ())
-        for index in reversed(range(len(self.nodes))):
-            node, record = self.nodes[index], OPERATORS.get(self.nodes[index].op)
-            if index not in guards:
-                continue
-            outer = () if node.op in (USE, MODEL) or (record and record.role is Role.LIST) else guards[index]
-            guards.update(dict.fromkeys(node.operands, outer))
-            for position, arg in enumerate(node.args):
-                if record and (truth := record.input_at(position).guard) is not None:
-                    guards[arg] = (*outer, (node.args[0], truth))
-        return guards
 
     def _facts(self, guard: Guard) -> Facts | None:
         """What the guards say of other values; None if they cannot all hold."""

@@ -1,7 +1,7 @@
 """The public face of a compiled policy."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from policylang.execution.engine import Engine, Step
 from policylang.execution.explain import explain
 from policylang.execution.explanation import Explanation
 from policylang.execution.lists import find_lists
-from policylang.execution.ranking import Ranking, Unmet
+from policylang.execution.ranking import RankedLists, Ranking, Unmet
 from policylang.execution.shortcut import shortcut
 from policylang.execution.tables import as_table
 from policylang.kernels.jit import Floats, Ints
@@ -24,7 +24,6 @@ from policylang.kernels.jit import Floats, Ints
 AnyTable = TypeVar("AnyTable")
 Values = Mapping[str, Any] | None
 
-RANK, SCORE = "policy_rank", "policy_score"
 _ALL = 2**62
 
 
@@ -88,24 +87,19 @@ class Policy:
         context: Values = None,
     ) -> AnyTable:
         """Ranks each list that the column `by` names. Returns the ranked rows with `policy_rank` and `policy_score`."""
-        source = as_table(table)
-        for name in (RANK, SCORE):
-            if source.has(name):
-                raise InputError(f"the table has a column `{name}` already: rename it or drop it", name)
-        rows, ranks, scores, _ = self.rank_lists(table, by, k, params=params, context=context)
-        return source.take(rows, {RANK: ranks, SCORE: scores})
+        return self.rank_lists(table, by, k, params=params, context=context).taken_from(table)
 
     def rank_lists(
         self, table: Any, by: str | None = None, k: int | None = None, *, params: Values = None, context: Values = None
-    ) -> tuple[Ints, Ints, Floats, dict[str, int]]:
-        """`rank_table` without the table: the rows, their ranks and scores, and in how many lists each rule was unmet."""
+    ) -> RankedLists:
+        """`rank_table` as arrays, without copying the table's columns."""
         batch = self._bind(self._engine.main, table, by, params, context)
         places, scores, report = batch.rank(_slots(k))
         lengths = np.minimum(np.diff(batch.lists.bounds), _slots(k)) if report is None else report[:, 0]
         ranks = np.arange(1, len(places) + 1) - np.repeat(lengths.cumsum() - lengths, lengths)
         misses = [] if report is None else np.count_nonzero(report[:, 1:], axis=0).tolist()
         unmet = {rule.text: count for rule, count in zip(self._engine.plan.rules, misses, strict=True)}
-        return batch.lists.in_table(places), ranks, scores, unmet
+        return RankedLists(batch.lists.in_table(places), ranks, scores, lengths, unmet)
 
     def explain(
         self,
@@ -120,6 +114,14 @@ class Policy:
         batch = self._bind(self._engine.main, candidates, None, params, context, history)
         places, scores, report = batch.rank(_slots(k))
         return explain(batch, _slots(k), Ranking(places, scores, [] if report is None else self._unmet(report[0])))
+
+    def trace(
+        self, candidates: Any, nodes: Sequence[int], *, params: Values = None, context: Values = None
+    ) -> dict[int, list[float]]:
+        """The kernel's value of some nodes of `program` in each row, for testing. An overflow is left in, as NaN."""
+        step = self._engine.step(tuple(nodes))
+        values = self._bind(step, candidates, None, params, context).values(step, checked=False)
+        return dict(zip(nodes, values.tolist(), strict=True))
 
     def _bind(
         self, step: Step, native: Any, by: str | None, params: Values, context: Values, history: Any = None

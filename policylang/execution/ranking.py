@@ -1,9 +1,13 @@
-"""What ranking one list gives."""
+"""What ranking gives: for one list, and for a table of them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from policylang.errors import InputError
+from policylang.execution.tables import as_table
 from policylang.kernels.jit import Floats, Ints
+
+RANK, SCORE = "policy_rank", "policy_score"
 
 
 class Unmet(NamedTuple):
@@ -18,3 +22,22 @@ class Ranking:
     order: Ints  # row positions, best first
     scores: Floats  # of those rows
     unmet: list[Unmet]
+
+
+@dataclass(frozen=True, eq=False)
+class RankedLists:
+    """The rankings of a table's lists, one after another, in order of first appearance."""
+
+    rows: Ints
+    ranks: Ints  # from 1
+    scores: Floats
+    lengths: Ints  # of each list's ranking
+    unmet: dict[str, int]  # for each rule, the number of lists in which it gave way or cut the ranking short
+
+    def taken_from(self, native: Any) -> Any:
+        """The ranked rows of a table, with their ranks and scores as two more columns."""
+        table = as_table(native)
+        for name in (RANK, SCORE):
+            if table.has(name):
+                raise InputError(f"the table has a column `{name}` already: rename it or drop it", name)
+        return table.take(self.rows, {RANK: self.ranks, SCORE: self.scores})

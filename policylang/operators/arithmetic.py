@@ -151,7 +151,7 @@ RECORDS = (
         example="if(popularity > 0, sim / popularity, 0)",
         inputs=(
             _CARRIED[0],
-            Parameter("y", within=NONZERO, mend="guard it with `if({} != 0, ..., 0)`, or declare a range without 0"),
+            Parameter("y", within=NONZERO, mend="guard the division itself: `if({} != 0, ..., 0)`, or declare a range without 0"),
         ),
         overflows=True,
         bounds=_quotient_bounds,
@@ -231,7 +231,7 @@ RECORDS = (
         name="log",
         doc="The natural logarithm. The input must be proved above 0.",
         example="log(popularity + 0.5)",
-        inputs=(Parameter("x", within=POSITIVE, mend="guard it with `if({} > 0, ..., 0)`, or use `log1p` for a count"),),
+        inputs=(Parameter("x", within=POSITIVE, mend="guard the `log` itself: `if({} > 0, ..., 0)`, or use `log1p` for a count"),),
         bounds=lambda x: padded(corners(math.log, x)),
         slopes=lambda x: (UP,),
         code="math.log({0})",

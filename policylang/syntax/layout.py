@@ -109,7 +109,7 @@ def _lines(item: _Item, indent: str, ending: str) -> Iterator[str]:
     broken = [group for group in groups if group.has_comments]
     if groups and not broken and len(indent + _flat(item) + ending) > WIDTH:
         widest = max(groups, key=lambda group: len(group.flat))
-        broken = [widest] if len(widest.flat) > WIDTH // 4 else []
+        broken = [widest] if len(widest.flat) > WIDTH // 4 and len(indent) < WIDTH // 2 else []
     line = indent
     for part in item.parts:
         if isinstance(part, str):

@@ -1,0 +1,50 @@
+"""Whole processes: what a person at a terminal waits for."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.headline import OWA
+from benchmarks.timing import heading, race, shown
+
+LOAD = """
+import sys, policylang
+from policylang.compiler.cache import compiled_count
+policylang.compile(sys.argv[1])
+print(compiled_count())
+"""
+
+
+def main():
+    heading("Whole processes")
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"POLICYLANG_CACHE": folder}
+
+        def run(*command):
+            return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout.strip()
+
+        Path(folder, "a.policy").write_text(OWA)
+        commands = {
+            "check": lambda _: run(Path(sys.executable).with_name("policyc"), "check", Path(folder, "a.policy")),
+            "imports": lambda _: run(sys.executable, "-c", "import numpy, lark"),
+        }
+        check, imports = race(commands, [None]).values()
+        print(f"| `policyc check` | {shown(check)} | `import numpy, lark` {shown(imports)} | takes {check / imports:.1f}x |")
+        for work, text in [
+            ("loading the first policy, empty cache", OWA),
+            ("a second process", OWA),
+            ("a changed constant", OWA.replace("0.3", "0.7")),
+            ("a changed structure", f"{OWA} * popularity"),
+            ("the first `beam` on a machine", "beam(sim; objectives=[boost])"),
+            ("the first rule, `mmr`, `dpp` or `spread` on a machine", "require boost\nsim"),
+        ]:
+            start = time.perf_counter()
+            compiled = run(sys.executable, "-c", LOAD, text)
+            print(f"| {work} | {shown(time.perf_counter() - start)} | | kernels compiled: {compiled} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

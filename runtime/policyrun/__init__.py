@@ -1,0 +1,1 @@
+"""Everything that uses compiled policies: files of data, training, measuring and the command line."""

@@ -1,0 +1,86 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from policylang.check.graph import Program
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+PolicyFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="POLICY", help="A .policy file.")]
+PolicyPaths = Annotated[
+    list[Path], typer.Argument(exists=True, metavar="PATH...", help="Policy files, or folders to search for them.")
+]
+DataPath = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, metavar="DATA", help="A CSV, Parquet or JSON Lines file.")
+]
+By = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that names each list. [default: session, if it exists]")
+]
+K = Annotated[int | None, typer.Option("-k", min=0, metavar="N", help="How many of each list to serve. [default: all]")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A param or a context. May be repeated.")
+]
+Models = Annotated[
+    list[str] | None, typer.Option("--model", metavar="NAME=PATH", help="Another file for a model. May be repeated.")
+]
+OutputFormat = Annotated[Format, typer.Option("--format", help="json is for tools.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same result.")]
+
+
+def pairs(assignments: Sequence[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for assignment in assignments or ():
+        name, sign, value = assignment.partition("=")
+        if not (name and sign and value):
+            raise typer.BadParameter(f"write NAME=VALUE, not {assignment!r}", param_hint=option)
+        if name in found:
+            raise typer.BadParameter(f"{name} is given twice", param_hint=option)
+        found[name] = value
+    return found
+
+
+def params_and_context(assignments: Sequence[str] | None, program: "Program") -> dict[str, dict[str, Any]]:
+    """`--set`, as keyword arguments for a policy. An unknown name is left for the policy to refuse."""
+    import polars as pl
+
+    from policylang.errors import InputError
+    from policyrun.offline.text_cells import parse_cells
+
+    given: dict[str, dict[str, Any]] = {"params": {}, "context": {}}
+    for name, text in pairs(assignments, "--set").items():
+        item = program.declared.get(name)
+        try:
+            value = parse_cells(pl.Series([text]), item)[0] if item and item.role != "signal" else text
+        except InputError as error:
+            raise error.at(None, "--set") from None
+        given["context" if item and item.role == "context" else "params"][name] = value
+    return given
+
+
+def policy_files(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = sorted(path.rglob("*.policy")) if path.is_dir() else [path]
+        found = [file for file in found if not any(part.startswith(".") for part in file.relative_to(path).parts)]
+        if not found:
+            raise typer.BadParameter(f"there is no .policy file in {path}", param_hint="PATH")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def check_output(path: Path, suffixes: Sequence[str]) -> None:
+    """Refuses a hopeless output before the work is done."""
+    if path.suffix.lower() not in suffixes:
+        raise typer.BadParameter(f"end the name in {' or '.join(suffixes)}", param_hint="-o")
+    if not path.parent.is_dir():
+        raise typer.BadParameter(f"there is no folder {path.parent}", param_hint="-o")

@@ -1,0 +1,1 @@
+"""Work on tables: reading and writing them, training, measuring."""

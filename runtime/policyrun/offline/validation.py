@@ -1,0 +1,42 @@
+"""Checks a file against a policy's declarations, one column at a time, so that every bad column is reported."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from policylang.check.graph import Input, Program
+from policylang.compiler.constants import Constants
+from policylang.errors import InputError
+from policylang.execution import Policy
+from policylang.execution.binding import bind_context, bind_signals
+from policylang.execution.categories import Vocabulary
+from policylang.execution.faults import bad_input
+from policylang.execution.lists import find_lists
+from policylang.execution.tables import as_table
+from policyrun.offline.reading import DataFile
+
+
+def mistakes_in(file: DataFile, program: Program, by: str | None, given: Mapping[str, Any]) -> Iterator[InputError]:
+    """The first mistake in each column; if there is none, any that ranking the file meets, such as an overflow."""
+    by = file.list_column(by)
+    found = {}
+    for item in program.columns:
+        try:
+            with file.naming_rows():
+                _check_column(file, program, item, by, given["context"])
+        except InputError as error:
+            found[str(error)] = error
+    yield from found.values()
+    if not found and all(model.file for model in program.models):
+        with file.naming_rows():
+            Policy(program).rank_lists(file.columns(program.columns, by), by, 1, **given)
+
+
+def _check_column(file: DataFile, program: Program, item: Input, by: str | None, context: Mapping[str, Any]) -> None:
+    table, vocabulary = as_table(file.columns([item], by)), Vocabulary(Constants(program.nodes))
+    lists = find_lists(table, by)
+    if item.role == "signal":
+        bound = bind_signals(table, lists, [item], vocabulary)
+    else:
+        bound = {item.name: bind_context(table, lists, item, context, vocabulary)}
+    if error := bad_input([item], bound, lists, context):
+        raise error

@@ -1,0 +1,92 @@
+"""Writes a table as CSV, Parquet or JSON Lines, with its cells as they came."""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from policylang.errors import InputError
+from policyrun.atomic import replacing
+from policyrun.offline.reading import FORMATS, Rows
+
+
+def write_table(table: pl.DataFrame | Rows, path: Path, from_text: bool = False) -> None:
+    """`from_text` says that the cells came from a CSV file, and so have no types yet."""
+    suffix = path.suffix.lower()
+    if from_text and FORMATS[suffix] != "csv" and isinstance(table, pl.DataFrame):
+        table = pl.DataFrame([_typed_without_loss(column) for column in table])
+    try:
+        with replacing(path) as file:
+            if FORMATS[suffix] == "csv":
+                write_csv(table, file, "\t" if suffix == ".tsv" else ",")
+            elif FORMATS[suffix] == "parquet":
+                (table if isinstance(table, pl.DataFrame) else _frame(table)).write_parquet(file)
+            elif isinstance(table, pl.DataFrame):
+                table.write_ndjson(file)
+            else:
+                file.writelines(f"{_json(row)}\n".encode(errors="backslashreplace") for row in table)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"cannot be written: {str(error).splitlines()[0]}", part=str(path)) from None
+
+
+def write_csv(table: pl.DataFrame | Rows, file: BinaryIO, separator: str = ",") -> None:
+    as_flat_frame(table).write_csv(file, separator=separator)
+
+
+def as_flat_frame(table: pl.DataFrame | Rows) -> pl.DataFrame:
+    """Cells that CSV has no form for become JSON, or hexadecimal."""
+    if isinstance(table, list):
+        return pl.DataFrame([_as_text(name, values) for name, values in _columns(table).items()])
+    return pl.DataFrame([_flat(column) for column in table])
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    return _as_text(column.name, column.to_list()) if column.dtype.is_nested() else column
+
+
+def _frame(rows: Rows) -> pl.DataFrame:
+    return pl.DataFrame([_series(name, values) for name, values in _columns(rows).items()])
+
+
+def _series(name: str, values: list[Any]) -> pl.Series:
+    """A column of one type if its values come back out of it the same, and of JSON text if not."""
+    try:
+        series = pl.Series(name, values, strict=False)
+        if series.dtype != pl.Object and series.to_list() == values:
+            return series
+    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    return _as_text(name, values)
+
+
+def _columns(rows: Rows) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _as_text(name: str, values: list[Any]) -> pl.Series:
+    return pl.Series(name, [v if v is None or isinstance(v, str) else _json(v) for v in values], pl.String)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _typed_without_loss(column: pl.Series) -> pl.Series:
+    """Numbers or booleans where they spell the very same text; so 007 and a long id stay strings."""
+    if column.dtype != pl.String or not column.count():
+        return column
+    if column.drop_nulls().is_in(["true", "false"]).all():
+        return column == "true"
+    for dtype in (pl.Int64, pl.Float64):
+        typed = column.cast(dtype, strict=False)
+        spelled = typed.cast(pl.String)
+        same = spelled.eq_missing(column) | spelled.str.strip_suffix(".0").eq_missing(column)
+        if same.all() and typed.is_between(-(2**53), 2**53).all():
+            return typed
+    return column

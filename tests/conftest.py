@@ -1,0 +1,73 @@
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).parent.parent
+OWA = "owa(owa(sim, artist_aff, disc; a=0.3), track_aff; a=3.0)"
+MOSTRA = "beam(mostra, eps=0.05, objectives=[boost,expos,disc])"
+
+# Every run compiles from nothing, and leaves the user's own cache alone.
+_cache = tempfile.TemporaryDirectory()
+os.environ["POLICYLANG_CACHE"] = os.environ.get("POLICYLANG_TEST_CACHE", _cache.name)
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-seconds", type=float, default=0, help="try new random policies for this long")
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite the expected diagnostics")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("POLICYLANG_DATA", ROOT.parent / "shared" / "data"))
+    if not (folder / "sessions-test.parquet").exists():
+        pytest.skip("the real sessions are not distributed; POLICYLANG_DATA names their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sessions():
+    from policyrun.offline.simulator import simulate_sessions
+
+    return simulate_sessions(listeners=20, sessions_each=10, size=12)
+
+
+@pytest.fixture(scope="session")
+def model_path(tmp_path_factory, sessions):
+    from policyrun.offline.training import train
+
+    path = tmp_path_factory.mktemp("model") / "mostra.safetensors"
+    table = sessions.rename({"popularity": "fame"})
+    path.write_bytes(train(table, "sat", ["sim", "track_aff", "fame"], "session", epochs=5).content)
+    return path
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def policyc(capfd, tmp_path, monkeypatch):
+    """Runs a command in this process, in a scratch folder. An exception that would be a traceback fails the test."""
+    from policyrun.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Finished(stopped.value.code or 0, *capfd.readouterr())
+
+    return run

@@ -1,0 +1,229 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+from conftest import OWA
+
+import policylang
+from policylang import InputError
+from policylang.execution import batch, lists
+
+EVERY_TYPE = """
+signal age: number in [0, inf] default 9
+signal sale: flag default true
+signal brand: category optional
+signal shop: category
+signal tags: set default []
+signal v: vector[2]
+context q: vector[2]
+context hour: number in [0, 24] default 12
+param lean: number in [0, 2] = 1
+require cap(brand, 2)
+require shop != 9007199254740993
+lean * sim + decay(age; half_life=9) + sale + ("a" in tags) + cosine(v, q) + hour
+"""
+
+KINDS = {
+    "columns": lambda frame: frame.to_dict(as_series=False),
+    "series": lambda frame: frame.to_dict(),
+    "rows": lambda frame: frame.to_dicts(),
+    "polars": lambda frame: frame,
+    "pandas": lambda frame: frame.to_pandas(),
+    "pandas on arrow": lambda frame: frame.to_pandas(use_pyarrow_extension_array=True),
+    "arrow": lambda frame: pa.concat_tables([frame[:3].to_arrow(), frame[3:].to_arrow()]),
+}
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return policylang.compile(EVERY_TYPE)
+
+
+def make_frame(size):
+    random = np.random.default_rng(size)
+
+    def some(values):
+        return [values[i] for i in random.integers(len(values), size=size)]
+
+    return pl.DataFrame(
+        {
+            "id": range(size),
+            "user": some([f"u{n}" for n in range(size // 8)]),
+            "sim": pl.Series(random.random(size), dtype=pl.Float32),
+            "age": some([1, 20, None]),
+            "sale": some([True, False, None]),
+            "brand": some(["NA", "007", "7", None]),
+            "shop": some([1, 2**53, 2**53 + 1]),
+            "tags": some([["a", "b"], ["b"], [], None]),
+            "v": random.normal(size=(size, 2)).tolist(),
+        }
+    )
+
+
+@pytest.mark.parametrize("size", [40, 2400])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_table_ranks_alike(policy, kind, size):
+    frame, context = make_frame(size), {"q": [1, 0]}
+    expected = []
+    for part in frame.partition_by("user", maintain_order=True):
+        ranking = policy.rank(part.to_dicts(), 5, context=context)
+        expected += [(part["id"][int(row)], n + 1, ranking.scores[n]) for n, row in enumerate(ranking.order)]
+    table = KINDS[kind](frame)
+    ranked = policy.rank_table(table, by="user", k=5, context=context)
+    assert type(ranked) is type(table)
+    back = pl.DataFrame(ranked, infer_schema_length=None)
+    assert back.columns == [*frame.columns, "policy_rank", "policy_score"]
+    assert back.select("id", "policy_rank", "policy_score").rows() == expected
+    assert policy.score(table, context=context).tolist() == policy.score(frame.to_dicts(), context=context).tolist()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        np.array([0, 1, 0.5], ">f8"),
+        np.array([0, 9, 1, 9, 0.5])[::2],
+        np.array([0, 1, 0.5], np.float16),
+        np.array([0, 1, 0.5], object),
+        np.ma.array([0, 1, 0.9], mask=[0, 0, 1]),
+        np.frombuffer(np.array([0, 1, np.nan]).tobytes()),
+        torch.tensor([0, 1, 0.5], requires_grad=True),
+        torch.tensor([0, 1, 0.5], dtype=torch.bfloat16),
+        pd.Series([0, 1, None], dtype="Int8", index=[7, 5, 3]),
+        (Decimal(0), True, ""),
+        [0, 1.0000009, None],
+    ],
+)
+def test_awkward_columns(column):
+    ranking = policylang.compile("signal x: number in [0, 1] default 0.5\nx").rank({"x": column})
+    assert (ranking.order.tolist(), ranking.scores.tolist()) == ([1, 2, 0], [1, 0.5, 0])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sim": None}, "`sim` is empty and has no default"),
+        ({"sim": float("nan")}, "`sim` is empty"),
+        ({"sim": 1.00001}, r"`sim` is 1.00001, outside its range \[-1, 1\]"),
+        ({"sim": "0.5"}, "`sim` is the text '0.5', not a number"),
+        ({"sim": [0.5]}, r"`sim` is \[0.5\], not a number"),
+        ({"sim": 10**400}, "`sim` is a huge integer"),
+        ({"age": float("inf")}, "`age` is inf, not a finite number"),
+        ({"sale": 2}, "`sale` is 2, not a flag"),
+        ({"sale": "true"}, "`sale` is the text 'true', not a flag"),
+        ({"shop": ""}, "`shop` is empty"),
+        ({"shop": 1.5}, "`shop` is 1.5, not a category"),
+        ({"shop": True}, "`shop` is True, not a category"),
+        ({"tags": "a"}, "`tags` is the text 'a', not a set"),
+        ({"v": [1]}, r"`v` has 1 numbers, and is declared vector\[2\]"),
+        ({"v": [1, None]}, "`v` holds an empty part"),
+        ({"v": [1, float("inf")]}, "`v` holds an infinity"),
+        ({"v": None}, "`v` is empty"),
+    ],
+)
+def test_a_bad_cell_is_named_with_its_row(policy, change, message):
+    rows = make_frame(40).to_dicts()
+    rows[17] |= change
+    for call in (policy.rank, policy.score, policy.explain, lambda t, context: policy.rank_table(t, "user", context=context)):
+        if "shop" in change and call == policy.score:  # only a rule reads it
+            continue
+        with pytest.raises(InputError, match=f"^row 17: {message}") as caught:
+            call(rows, context={"q": [1, 0]})
+        assert (caught.value.name, caught.value.row) == (*change, 17)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"params": {"lena": 1}}, "no param `lena`; did you mean `lean`"),
+        ({"params": {"sim": 1}}, "no param `sim`"),
+        ({"params": {"lean": 3}}, r"`lean` is 3, not a number in \[0, 2\]"),
+        ({"params": {"lean": None}}, "`lean` is None"),
+        ({"context": {}}, "the context `q` is missing"),
+        ({"context": {"q": [1, 0], "hours": 1}}, "no context `hours`; did you mean `hour`"),
+        ({"context": {"q": [1, 0], "hour": 25}}, "^context: `hour` is 25.0, outside"),
+        ({"history": [{"brand": 0.5}]}, "^history row 0: `brand` is 0.5"),
+        ({"history": {"make": ["a"]}}, "^history: there is no column `brand`"),
+        ({"k": -1}, "k is -1"),
+        ({"k": 2.0}, "k is 2.0"),
+        ({"candidates": "sim"}, "expected a mapping of columns"),
+        ({"candidates": [1]}, "row 0: expected a dict"),
+        ({"candidates": {"sim": 1}}, "`sim` is not a column"),
+        ({"candidates": make_frame(8).rename({"age": "Ages"})}, "no column `age`; did you mean `Ages`"),
+        ({"candidates": make_frame(8).drop("age").to_dicts()}, "no column `age`"),
+    ],
+)
+def test_a_bad_call(policy, arguments, message):
+    with pytest.raises(InputError, match=message):
+        policy.rank(**{"candidates": make_frame(8), "context": {"q": [1, 0]}, **arguments})
+
+
+@pytest.mark.parametrize("text", ["sim + disc", "beam(sim; objectives=[disc])"])
+@pytest.mark.parametrize("disc", [np.zeros(2), np.zeros((3, 1)), np.array([0, 0, 7.0]), np.array(0.0), np.array(["0"] * 3)])
+def test_plain_arrays_are_checked_too(text, disc):
+    with pytest.raises(InputError, match="`disc`"):
+        policylang.compile(text).rank({"sim": np.zeros(3), "disc": disc}, 2)
+
+
+def test_an_optional_signal_may_be_left_out_of_every_row(policy):
+    assert len(policy.rank(make_frame(8).drop("brand").to_dicts(), 1, context={"q": [1, 0]}).order) == 1
+
+
+@pytest.mark.parametrize("empty", [[], {}, make_frame(8).clear(), make_frame(8).clear().to_pandas()])
+def test_an_empty_list_ranks_to_nothing(policy, empty):
+    assert len(policy.rank(empty, 3).order) == len(policy.score(empty)) == len(policy.explain(empty).order) == 0
+    assert len(pl.DataFrame(policy.rank_table(empty, by="user"))) == 0
+
+
+def test_a_context_is_a_column_that_is_constant_in_each_list():
+    policy = policylang.compile("context hour: number\nsim + hour")
+    table = {"user": ["a", "b", "a"], "hour": [1, 2, 1], "sim": [0, 0, 1]}
+    assert policy.score(table, by="user").tolist() == [1, 2, 2]
+    with pytest.raises(InputError, match="row 2: `hour` is a context, and differs"):
+        policy.score(table | {"hour": [1, 2, 3]}, by="user")
+
+
+@pytest.mark.parametrize("keys", [[5, 3, 5, 3], [2**62, -(2**62), 2**62, -(2**62)], [1.5, 0.5, 1.5, 0.5]])
+def test_lists_come_in_order_of_first_appearance(keys):
+    table = {"key": np.array(keys), "sim": np.array([0.1, 0.2, 0.3, 0.4])}
+    assert policylang.compile("sim").rank_table(table, "key")["sim"].tolist() == [0.3, 0.1, 0.4, 0.2]
+
+
+@pytest.mark.parametrize("table", [{"key": [1, None]}, pl.DataFrame({"key": ["a", None] * 900}), {"key": np.array([1, np.nan])}])
+def test_a_row_needs_a_list(table):
+    with pytest.raises(InputError, match="row 1: `key` is empty"):
+        policylang.compile("1").rank_table(table, "key")
+
+
+def test_a_ranked_table_is_not_overwritten():
+    with pytest.raises(InputError, match="has a column `policy_rank` already"):
+        policylang.compile("sim").rank_table({"sim": [1], "policy_rank": [7]})
+
+
+@pytest.mark.parametrize("text", [OWA, "context c: number\nprefer cap(artist, 1)\nbeam(c * zscore(sim); objectives=[boost])"])
+def test_chunks_and_threads_change_no_bit(sessions, monkeypatch, text):
+    policy, table = policylang.compile(text), sessions.with_columns(c=pl.col("session") / 9)
+    whole = policy.rank_table(table, "session", 5), policy.score(table, by="session")
+    monkeypatch.setattr(batch, "CHUNK_ROWS", 100)
+    monkeypatch.setattr(lists, "CHUNK_ROWS", 100)
+    assert policy.rank_table(table, "session", 5).equals(whole[0])
+    assert policy.score(table, by="session").tolist() == whole[1].tolist()
+    with ThreadPoolExecutor(4) as pool:
+        rankings = pool.map(lambda part: policy.rank(part, 5), table.partition_by("session"))
+    assert np.concatenate([ranking.scores for ranking in rankings]).tolist() == whole[0]["policy_score"].to_list()
+
+
+def test_a_policy_is_immutable_and_pickles_with_its_libraries(tmp_path):
+    (tmp_path / "lib.policy").write_text("let twice = 2 * sim")
+    (tmp_path / "a.policy").write_text('import "lib.policy"\ntwice')
+    policy = policylang.load(tmp_path / "a.policy")
+    pickled = pickle.dumps(policy)
+    (tmp_path / "lib.policy").unlink()
+    assert pickle.loads(pickled).score({"sim": [0.25]}).tolist() == [0.5]
+    with pytest.raises(AttributeError):
+        policy.anything = 1
