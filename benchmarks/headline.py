@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import policylang
-from benchmarks.timing import compare, heading, race, same_order, shown
+from benchmarks.timing import compare, heading, race, row, same_order, shown
 
 OWA = "owa(owa(sim, artist_aff, disc; a=0.3), track_aff; a=3.0)"
 SIGNALS = ("sim", "artist_aff", "disc", "track_aff")
@@ -58,7 +58,8 @@ def polars_lists(frame):
 
 DUCKDB = f"""
 with inner_owa as (
-    select session, id, track_aff, {W0}::double * greatest(sim, artist_aff, disc) + {W2}::double * least(sim, artist_aff, disc)
+    select session, id, track_aff,
+        {W0}::double * greatest(sim, artist_aff, disc) + {W2}::double * least(sim, artist_aff, disc)
         + {W1}::double * greatest(least(sim, artist_aff), least(greatest(sim, artist_aff), disc)) as x
     from candidates
 )
@@ -116,13 +117,16 @@ def many_lists(random, count, size):
     }
 
     def ours(frame):
-        return policy.rank_table(frame, "session", K)
+        return policy.rank_lists(frame, "session", K)  # like the peers, it gives rows and copies no column
 
     work = f"first policy, {count:,} lists of {size}, top {K}"
-    compare(work, ours, peers, [frame], lambda ranked, rows: np.array_equal(np.sort(ranked["id"]), np.sort(rows)))
-    times = race({"ours": ours, "read": lambda _: [column.max() for column in columns.values()]}, [frame])
-    ratio = times["ours"] / times["read"]
-    print(f"| the same, beside reading its 4 columns once | {shown(times['ours'])} | {shown(times['read'])} | takes {ratio:.1f}x |")
+    compare(work, ours, peers, [frame], lambda ranked, rows: np.array_equal(np.sort(ranked.rows), np.sort(rows)))
+    contenders = {
+        "table": lambda frame: policy.rank_table(frame, "session", K),
+        "read": lambda _: [column.max() for column in columns.values()],
+    }
+    table, read = race(contenders, [frame]).values()
+    row("the same through `rank_table`", table, f"reading 4 columns {shown(read)}", f"takes {table / read:.1f}x")
 
 
 def beams(random):

@@ -83,7 +83,9 @@ def polars_shop(frame, k=10):
 
     def minmax(name):
         low, high = pl.col(name).min().over("query"), pl.col(name).max().over("query")
-        return pl.when(high > low).then((pl.col(name) - low) / (high - low)).otherwise(pl.col(name) * 0 + 0.5).fill_null(0)
+        return (
+            pl.when(high > low).then((pl.col(name) - low) / (high - low)).otherwise(pl.col(name) * 0 + 0.5).fill_null(0)
+        )
 
     promotion = pl.col("department").replace_strict({"shoes": 1.2, "clearance": 0.8}, default=1.0)
     place, advert = pl.col("place"), pl.col("advert")
@@ -92,7 +94,9 @@ def polars_shop(frame, k=10):
         frame.lazy()
         .with_columns(score=(0.4 * minmax("bm25") + 0.6 * minmax("semantic")) * promotion)
         .filter("in_stock")
-        .filter(pl.col("brand").is_null() | (pl.col("score").rank("ordinal", descending=True).over("query", "brand") <= 2))
+        .filter(
+            pl.col("brand").is_null() | (pl.col("score").rank("ordinal", descending=True).over("query", "brand") <= 2)
+        )
         .with_columns(place=pl.col("score").rank("ordinal", descending=True).over("query", "advert"))
         .filter(slot <= k)
         .sort("query", slot)
@@ -109,7 +113,9 @@ def hybrid(random, count=10_000, size=100):
             "query": np.repeat(np.arange(count), size),
             "bm25": np.where(source < 0.7, random.gamma(3, 3, rows), np.nan),
             "semantic": np.where(source > 0.3, random.random(rows), np.nan),
-            "brand": pl.Series([f"brand {n}" for n in range(40)] + [None])[np.where(advert, 40, random.integers(40, size=rows))],
+            "brand": pl.Series([f"brand {n}" for n in range(40)] + [None])[
+                np.where(advert, 40, random.integers(40, size=rows))
+            ],
             "department": pl.Series(["shoes", "hats", "coats", "clearance"])[random.integers(4, size=rows)],
             "in_stock": advert | (random.random(rows) < 0.9),
             "advert": advert,

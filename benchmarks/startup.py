@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.headline import OWA
-from benchmarks.timing import heading, race, shown
+from benchmarks.timing import heading, race, row, shown
 
 LOAD = """
 import sys, policylang
@@ -32,7 +32,7 @@ def main():
             "imports": lambda _: run(sys.executable, "-c", "import numpy, lark"),
         }
         check, imports = race(commands, [None]).values()
-        print(f"| `policyc check` | {shown(check)} | `import numpy, lark` {shown(imports)} | takes {check / imports:.1f}x |")
+        row("`policyc check`", check, f"`import numpy, lark` {shown(imports)}", f"takes {check / imports:.1f}x")
         for work, text in [
             ("loading the first policy, empty cache", OWA),
             ("a second process", OWA),
@@ -43,7 +43,7 @@ def main():
         ]:
             start = time.perf_counter()
             compiled = run(sys.executable, "-c", LOAD, text)
-            print(f"| {work} | {shown(time.perf_counter() - start)} | | kernels compiled: {compiled} |", flush=True)
+            row(work, time.perf_counter() - start, "", f"kernels compiled: {compiled}")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def compare(
     times = race({"policylang": ours, **peers}, inputs)
     others = "; ".join(f"{name} {shown(times[name])}" for name in sorted(peers, key=times.__getitem__))
     ratio = min(times[name] for name in peers) / times["policylang"]
-    print(f"| {work} | {shown(times['policylang'])} | {others} | {ratio:.1f}x |", flush=True)
+    row(work, times["policylang"], others, f"{ratio:.1f}x")
     return times
 
 
@@ -52,3 +52,7 @@ def heading(title: str) -> None:
 
 def same_order(ranking: Any, order: Any) -> bool:
     return ranking.order.tolist() == list(order)
+
+
+def row(work: str, ours: float, peers: str, verdict: str) -> None:
+    print(f"| {work} | {shown(ours)} | {peers} | {verdict} |", flush=True)

@@ -121,7 +121,11 @@ def random_policy(random, lets=4, rules=True):
         writer.names[kind] += [f"v{number}"] * 2
         made.append(f"v{number}")
     for _ in range(random.choice([0, 1, 2, 4]) if rules else 0):
-        add(lambda: f"{random.choice(['require', 'prefer', 'prefer'])} {writer.call(random.choice(_records(Role.RULE)), 2)}")
+        add(
+            lambda: (
+                f"{random.choice(['require', 'prefer', 'prefer'])} {writer.call(random.choice(_records(Role.RULE)), 2)}"
+            )
+        )
     add(lambda: f"let all = {' + '.join(random.sample(made, random.randint(1, lets)))}")
     writer.names[Kind.NUMBER] = ["all", "all", "all", "abs(all)"]
     sequencer = random.choice(_records(Role.SEQUENCER)) if rules else OPERATORS["sort"]

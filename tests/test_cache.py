@@ -14,14 +14,17 @@ import policylang
 RANK = """
 import sys, policylang
 from policylang.compiler.cache import compiled_count
-order = policylang.compile(sys.argv[1]).rank({name: [0.1, 0.9] for name in ("sim", "disc", "artist_aff", "track_aff")}).order
+table = {name: [0.1, 0.9] for name in ("sim", "disc", "artist_aff", "track_aff")}
+order = policylang.compile(sys.argv[1]).rank(table).order
 print(order.tolist(), compiled_count(), "torch" in sys.modules)
 """
 
 
 def in_new_process(program, *arguments, cache=None):
     environment = os.environ | ({"POLICYLANG_CACHE": str(cache)} if cache else {})
-    finished = subprocess.run([sys.executable, "-c", program, *arguments], env=environment, capture_output=True, text=True)
+    finished = subprocess.run(
+        [sys.executable, "-c", program, *arguments], env=environment, capture_output=True, text=True
+    )
     assert finished.returncode == 0, finished.stderr
     return finished.stdout.strip()
 

@@ -56,7 +56,9 @@ def test_json_lines_keep_their_shape(policyc):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace(".", ","),
-        CLEAN.replace("session,id,sim,boost", "Session,id, SIM ,Boost").replace("true", "Yes").replace("false", "FALSE"),
+        CLEAN.replace("session,id,sim,boost", "Session,id, SIM ,Boost")
+        .replace("true", "Yes")
+        .replace("false", "FALSE"),
         "\n" + CLEAN.replace("\nt,", "\n\n,,,\nt,") + "\n\n",
         CLEAN.replace("\n", ",,\n"),
     ],
@@ -77,7 +79,11 @@ def test_sets_vectors_and_contexts_in_a_csv_file(policyc):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("b.csv", 'sim,boost,x\n0,1,"a\nb"\n\n7,0,c\n', "b.csv, row 2 (line 5): `sim` is 7.0, outside its range [-1, 1]"),
+        (
+            "b.csv",
+            'sim,boost,x\n0,1,"a\nb"\n\n7,0,c\n',
+            "b.csv, row 2 (line 5): `sim` is 7.0, outside its range [-1, 1]",
+        ),
         ("b.csv", "sim,boost\n0,1\nhigh,0\n", "row 2 (line 3): `sim` is the text 'high', not a number"),
         ("b.csv", "sim,boost\n0,\n", "row 1 (line 2): `boost` is empty"),
         ("b.csv", "simm,boost\n0,1\n", "there is no column `sim`; did you mean `simm`?"),
@@ -177,7 +183,7 @@ def test_a_failing_case_shows_the_difference(policyc):
 
 
 def test_a_counterexample_can_be_pasted_as_a_test(policyc):
-    text = 'signal t: set default []\nparam p: number in [1, 2] = 1\n{}\np * abs(sim) + (artist in t)'
+    text = "signal t: set default []\nparam p: number in [1, 2] = 1\n{}\np * abs(sim) + (artist in t)"
     Path("a.policy").write_text(text.format("assert increasing(sim)"))
     finished = policyc("fuzz", "a.policy", "--examples", 50)
     assert finished.code == 1
@@ -197,7 +203,9 @@ def test_fmt(policyc):
 
 
 def test_explain(policyc):
-    assert policyc("explain", "a.policy", "a.csv", "--list", "t").out.startswith("1. row 0, score 1: the best score left")
+    assert policyc("explain", "a.policy", "a.csv", "--list", "t").out.startswith(
+        "1. row 0, score 1: the best score left"
+    )
     assert "def kernel(" in policyc("explain", "a.policy", "--kernel").out
 
 

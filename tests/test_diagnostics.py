@@ -101,7 +101,20 @@ def never_crashes(text):
         assert format_source(Source("", formatted)) == formatted
 
 
-PIECES = [*"()[]{},;:=\n-/\"", " # c\n", " 0", " inf", "1e308", " sim ", " artist ", "[1]", " not ", " in ", "true", "beam("]
+PIECES = [
+    *'()[]{},;:=\n-/"',
+    " # c\n",
+    " 0",
+    " inf",
+    "1e308",
+    " sim ",
+    " artist ",
+    "[1]",
+    " not ",
+    " in ",
+    "true",
+    "beam(",
+]
 
 
 @settings(max_examples=300)

@@ -7,11 +7,22 @@ import policylang
 
 
 def test_parts_and_owa_weights():
-    policy = policylang.compile(f"signal tags: set\nlet new = \"new\" in tags\n{OWA} + 0 * new")
-    (placed,) = policy.explain([{"sim": 0.6, "artist_aff": 0.8, "disc": 0, "track_aff": 0.4, "tags": ["x", "new"]}]).placements
-    assert placed.parts == {"tags": ["new", "x"], "sim": 0.6, "artist_aff": 0.8, "disc": 0, "track_aff": 0.4, "new": True}
+    policy = policylang.compile(f'signal tags: set\nlet new = "new" in tags\n{OWA} + 0 * new')
+    (placed,) = policy.explain(
+        [{"sim": 0.6, "artist_aff": 0.8, "disc": 0, "track_aff": 0.4, "tags": ["x", "new"]}]
+    ).placements
+    assert placed.parts == {
+        "tags": ["new", "x"],
+        "sim": 0.6,
+        "artist_aff": 0.8,
+        "disc": 0,
+        "track_aff": 0.4,
+        "new": True,
+    }
     inner, outer = placed.owas
-    assert [item.weight for item in inner.inputs] == pytest.approx([(2 / 3) ** 0.3 - (1 / 3) ** 0.3, (1 / 3) ** 0.3, 1 - (2 / 3) ** 0.3])
+    assert [item.weight for item in inner.inputs] == pytest.approx(
+        [(2 / 3) ** 0.3 - (1 / 3) ** 0.3, (1 / 3) ** 0.3, 1 - (2 / 3) ** 0.3]
+    )
     assert [(item.value, item.weight) for item in outer.inputs] == [(inner.value, 0.125), (0.4, 0.875)]
     assert outer.value == placed.score
 
@@ -21,7 +32,11 @@ def test_why_each_candidate_took_its_slot():
     table = {"sim": [0.9, 0.8, 0.78, 0.77], "artist": list("ABCD"), "boost": [0, 0, 1, 0]}
     history = [{"artist": "A", "boost": True}]
     explanation, ranking = policy.explain(table, history=history), policy.rank(table, history=history)
-    assert (explanation.order, explanation.scores, explanation.unmet) == ([2, 1, 3], ranking.scores.tolist(), ranking.unmet)
+    assert (explanation.order, explanation.scores, explanation.unmet) == (
+        [2, 1, 3],
+        ranking.scores.tolist(),
+        ranking.unmet,
+    )
     first = explanation.placements[0]
     assert (first.best_row, first.blocked_by) == (0, ["require cap(artist, 1)"])
     assert (first.given_up, first.traded) == pytest.approx((0.12, 0.02))

@@ -10,7 +10,10 @@ LONG = "beam(0.6 * mostra + 0.3 * owa(taste, track_aff; a=3) + 0.1 * fresh, eps=
     ("text", "formatted"),
     [
         ("owa( sim,disc , a = 0.30 , )", "owa(sim, disc; a=0.30)\n"),
-        ("\n\nparam  p:number in[ -1,1 ]=-1#why\n\n\n\n-( p- -1 )\n\n", "param p: number in [-1, 1] = -1  #why\n\n-(p - -1)\n"),
+        (
+            "\n\nparam  p:number in[ -1,1 ]=-1#why\n\n\n\n-( p- -1 )\n\n",
+            "param p: number in [-1, 1] = -1  #why\n\n-(p - -1)\n",
+        ),
         ('require not(artist in["a,b",7])', 'require not (artist in ["a,b", 7])\n'),
         ("signal v : vector [ 3 ] default[0,0,0]", "signal v: vector[3] default [0, 0, 0]\n"),
         ("min( # one\nsim, # two\n# three\ndisc)", "min(\n    # one\n    sim,  # two\n    # three\n    disc,\n)\n"),

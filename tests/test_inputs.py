@@ -129,7 +129,12 @@ def test_awkward_columns(column):
 def test_a_bad_cell_is_named_with_its_row(policy, change, message):
     rows = make_frame(40).to_dicts()
     rows[17] |= change
-    for call in (policy.rank, policy.score, policy.explain, lambda t, context: policy.rank_table(t, "user", context=context)):
+    for call in (
+        policy.rank,
+        policy.score,
+        policy.explain,
+        lambda t, context: policy.rank_table(t, "user", context=context),
+    ):
         if "shop" in change and call == policy.score:  # only a rule reads it
             continue
         with pytest.raises(InputError, match=f"^row 17: {message}") as caught:
@@ -164,7 +169,9 @@ def test_a_bad_call(policy, arguments, message):
 
 
 @pytest.mark.parametrize("text", ["sim + disc", "beam(sim; objectives=[disc])"])
-@pytest.mark.parametrize("disc", [np.zeros(2), np.zeros((3, 1)), np.array([0, 0, 7.0]), np.array(0.0), np.array(["0"] * 3)])
+@pytest.mark.parametrize(
+    "disc", [np.zeros(2), np.zeros((3, 1)), np.array([0, 0, 7.0]), np.array(0.0), np.array(["0"] * 3)]
+)
 def test_plain_arrays_are_checked_too(text, disc):
     with pytest.raises(InputError, match="`disc`"):
         policylang.compile(text).rank({"sim": np.zeros(3), "disc": disc}, 2)
@@ -194,7 +201,9 @@ def test_lists_come_in_order_of_first_appearance(keys):
     assert policylang.compile("sim").rank_table(table, "key")["sim"].tolist() == [0.3, 0.1, 0.4, 0.2]
 
 
-@pytest.mark.parametrize("table", [{"key": [1, None]}, pl.DataFrame({"key": ["a", None] * 900}), {"key": np.array([1, np.nan])}])
+@pytest.mark.parametrize(
+    "table", [{"key": [1, None]}, pl.DataFrame({"key": ["a", None] * 900}), {"key": np.array([1, np.nan])}]
+)
 def test_a_row_needs_a_list(table):
     with pytest.raises(InputError, match="row 1: `key` is empty"):
         policylang.compile("1").rank_table(table, "key")
@@ -205,7 +214,9 @@ def test_a_ranked_table_is_not_overwritten():
         policylang.compile("sim").rank_table({"sim": [1], "policy_rank": [7]})
 
 
-@pytest.mark.parametrize("text", [OWA, "context c: number\nprefer cap(artist, 1)\nbeam(c * zscore(sim); objectives=[boost])"])
+@pytest.mark.parametrize(
+    "text", [OWA, "context c: number\nprefer cap(artist, 1)\nbeam(c * zscore(sim); objectives=[boost])"]
+)
 def test_chunks_and_threads_change_no_bit(sessions, monkeypatch, text):
     policy, table = policylang.compile(text), sessions.with_columns(c=pl.col("session") / 9)
     whole = policy.rank_table(table, "session", 5), policy.score(table, by="session")

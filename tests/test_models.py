@@ -89,7 +89,7 @@ def test_a_pickled_policy_needs_no_file(table, model_path, tmp_path):
     policy = policylang.load(tmp_path / "a.policy")
     (tmp_path / "mostra.safetensors").unlink()
     assert pickle.loads(pickle.dumps(policy)).score(table[:9]).tolist() == policy.score(table[:9]).tolist()
-    with pytest.raises(PolicyError, match="mostra.safetensors` does not exist"):
+    with pytest.raises(PolicyError, match=r"mostra\.safetensors` does not exist"):
         policylang.load(tmp_path / "a.policy")
 
 

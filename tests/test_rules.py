@@ -61,7 +61,9 @@ def test_quotas_act_together_and_as_late_as_they_can():
 def test_the_earliest_deadline_goes_first_and_a_lack_is_reported():
     rules = "prefer at_least(boost, 2; first=3)\nprefer at_least(expos, 1; first=2)"
     assert rank(rules, 4, boost=flags("...xx."), expos=flags(".....x")) == ([5, 3, 4, 0], [])
-    assert rank(rules, 3, boost=flags("...x.."), expos=flags(".....x"))[1] == [("prefer at_least(boost, 2; first=3)", 3)]
+    assert rank(rules, 3, boost=flags("...x.."), expos=flags(".....x"))[1] == [
+        ("prefer at_least(boost, 2; first=3)", 3)
+    ]
 
 
 def test_pins():

@@ -31,7 +31,9 @@ def owa():
 def test_worked_values():
     assert score("owa(0.9, 0.2, 0.5; a=0.3)", any=[0]) == pytest.approx([0.7533294853], abs=1e-10)
     assert score("owa(0.9, 0.2, 0.5; a=3)", any=[0]) == pytest.approx([0.3037037037], abs=1e-10)
-    assert score(OWA, sim=[0.8], artist_aff=[0.6], disc=[0], track_aff=[0.4]) == pytest.approx([0.4343906393], abs=1e-10)
+    assert score(OWA, sim=[0.8], artist_aff=[0.6], disc=[0], track_aff=[0.4]) == pytest.approx(
+        [0.4343906393], abs=1e-10
+    )
     assert score("rank_score(sim)", sim=[0.9, 0.5, 0.9, 0.1]) == pytest.approx(
         [0.7937005260, 0.6299605249, 0.7937005260, 0.5848035476], abs=1e-10
     )

@@ -56,7 +56,11 @@ def test_long_beams_match_the_reference(width):
     policy, random = policylang.compile(BEAM.format(width)), Random(width)
     for size, k, eps, digits in itertools.product([40, 200], [1, 12], [0.02, 1], [1, 9]):
         rows = [
-            {"popularity": round(random.random(), digits), "boost": random.random() < 0.2, "expos": random.random() < 0.4}
+            {
+                "popularity": round(random.random(), digits),
+                "boost": random.random() < 0.2,
+                "expos": random.random() < 0.4,
+            }
             for _ in range(size)
         ]
         check_laws(policy, Call(rows, k, {"e": eps}, history=rows[:2]))
@@ -79,7 +83,9 @@ def test_agrees_with_pyversity(name, dtype):
     policy = policylang.compile(VECTORS.format(48, name))
     for seed, diversity in enumerate([0, 0.2, 0.5, 0.8, 0.95]):
         random = np.random.default_rng(seed)
-        vectors = (random.normal(size=(8, 48))[random.integers(8, size=200)] + random.normal(size=(200, 48))).astype(dtype)
+        vectors = (random.normal(size=(8, 48))[random.integers(8, size=200)] + random.normal(size=(200, 48))).astype(
+            dtype
+        )
         relevance = random.random(200)
         ours = policy.rank({"popularity": relevance, "v": vectors}, 20, params={"d": diversity})
         assert ours.order.tolist() == getattr(pyversity, name)(vectors, relevance, 20, diversity).indices.tolist()

@@ -17,7 +17,9 @@ def read_claim(statement: tree.Claim, scope: Scope) -> Claim:
     match statement.value:
         case tree.Call(callee=tree.Name(name="within"), args=(lo, hi), keywords=()):
             return Claim(statement.span, bounds=constants.interval(lo, hi))
-        case tree.Call(callee=tree.Name(name="increasing" | "decreasing" as way), args=(tree.Name() as x,), keywords=()):
+        case tree.Call(
+            callee=tree.Name(name="increasing" | "decreasing" as way), args=(tree.Name() as x,), keywords=()
+        ):
             item = scope.inputs.get(x.name)
             if x.name not in scope.definitions:
                 raise scope.unknown(x)

@@ -95,7 +95,9 @@ class Expressions:
             hint = "a keyword is made of constants and params only"
             mistake = Mistake(f"`{parameter.name}` cannot depend on the data", expr.span, hint=hint)
         elif node.kind is Kind.WEIGHTS and len(node.args) != inputs:
-            mistake = Mistake(f"there are {inputs} inputs, and weights for {len(node.args)}", expr.span, hint="give each input one")
+            mistake = Mistake(
+                f"there are {inputs} inputs, and weights for {len(node.args)}", expr.span, hint="give each input one"
+            )
         else:
             return index
         return self._scope.invalid(expr.span, mistake)

@@ -155,7 +155,9 @@ class _Prover:
         numbers = {self.numbers[item] for item in weights.args}
         for item in weights.args:
             node = self.nodes[named(self.nodes, item)]
-            is_complement = node.op == "-" and self.numbers[node.args[1]] in numbers and self.ranges[node.args[0]].lo > 0
+            is_complement = (
+                node.op == "-" and self.numbers[node.args[1]] in numbers and self.ranges[node.args[0]].lo > 0
+            )
             if 0 not in self.ranges[item] or is_complement:
                 return True
         hint = "they are divided by their sum: keep one above 0"

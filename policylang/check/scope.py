@@ -107,7 +107,9 @@ class Scope:
 
     def _leaf(self, item: Input, made: dict[str, int]) -> int:
         if item.name not in made:
-            made[item.name] = self.add(Node(INPUT, item.kind, _LEVELS[item.role], item.span, value=item, size=item.size))
+            made[item.name] = self.add(
+                Node(INPUT, item.kind, _LEVELS[item.role], item.span, value=item, size=item.size)
+            )
         return made[item.name]
 
     def _model(self, definition: tree.Model, mention: Span) -> int:

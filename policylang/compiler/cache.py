@@ -80,7 +80,9 @@ def _dispatcher(module: ModuleType, cached: bool) -> Kernel:
 
 def _private_folder() -> Path | None:
     """Numba's cache files are pickles, so they are read only from a folder that no one else can write to."""
-    folder = Path(os.environ.get("POLICYLANG_CACHE") or platformdirs.user_cache_dir("policylang")).absolute() / "kernels"
+    folder = (
+        Path(os.environ.get("POLICYLANG_CACHE") or platformdirs.user_cache_dir("policylang")).absolute() / "kernels"
+    )
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()

@@ -10,18 +10,18 @@ INTS = types.Array(types.int64, 1, "C", readonly=True)
 FLAGS = types.Array(types.boolean, 1, "C", readonly=True)
 VECTORS = types.Tuple([types.Array(dtype, 2, "C", readonly=True) for dtype in (types.float32, types.float64)])
 VALUES = types.float64[:, ::1]
-RULES = types.int64[:, ::1]
+TABLE = types.int64[:, ::1]
 BUFFER = types.float64[::1]
 ROWS = types.int64[::1]
 INT = types.int64
 REAL = types.float64
 BOOL = types.boolean
 
-_SEQUENCER = "VALUES INTS INT INT RULES INTS INT"
+_SEQUENCER = "VALUES INTS INT ROWS BUFFER TABLE INT TABLE INTS INT"
 _SIGNATURES = {
     "beam": ("beam", f"{_SEQUENCER} INT INT"),
     "greedy": ("greedy", f"{_SEQUENCER} INT VECTORS"),
-    "replay": ("replay", _SEQUENCER),
+    "replay": ("replay", "VALUES INTS INT INT TABLE INTS INT"),
     "top_k": ("select", "BUFFER INT BUFFER ROWS"),
     "owa_shares": ("blends", "INT REAL"),
     "normalised": ("blends", "FLOATS"),
@@ -31,6 +31,7 @@ _SIGNATURES = {
     "zscore": ("statistics", "BUFFER BUFFER"),
     "spoil": ("statistics", "BUFFER BOOL BUFFER"),
     "run_starts": ("grouping", "INTS INT INT"),
+    "count_up": ("grouping", "INTS"),
     "group_rows": ("grouping", "INTS INT"),
 }
 NAMES = frozenset(_SIGNATURES)

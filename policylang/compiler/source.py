@@ -1,9 +1,10 @@
 """The frame of a generated kernel: its imports, its signature, its buffers and its loop over lists.
 
-    kernel(slots, bounds, k, [pool,] *columns) -> (sound, order, values)
+    kernel(slots, bounds, k, order, values, [pool,] *columns) -> sound
 
-List i is the rows from bounds[i] to bounds[i + 1]. `values` has a row for each output. A kernel with one output
-also selects: given a k of 0 or more, it returns the best k rows of each list and their scores instead.
+List i is the rows from bounds[i] to bounds[i + 1]. The kernel fills `values`: every row's first output, then every
+row's second, and so on. A kernel with one output also selects: given a k of 0 or more, it fills `order` and `values`
+with the best k rows of each list and their scores. The caller allocates both, which is quicker than returning them.
 `sound` is false if an input was bad or an output overflowed.
 """
 
@@ -11,18 +12,30 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from policylang.compiler import shared
 
 EVERY_ROW = -1  # in place of k
 LOCATE_FAULT = -2  # likewise, but a list operator spoils only the rows that overflowed
+NO_ORDER = np.empty(0, np.int64)  # in place of `order`, with those two
 
 _HELPERS = {
     "policylang.kernels.blends": ["wide_owa"],
     "policylang.kernels.jit": ["unsigned"],
     "policylang.kernels.members": ["cosine", "dot", "find", "lookup", "square"],
     "policylang.kernels.scalars": ["flag", "greater", "lesser", "pick", "tainted"],
-    "policylang.kernels.select": ["extent", "workspace"],
-    "policylang.compiler.shared": [*sorted(shared.NAMES), "FLAGS", "FLOATS", "INT", "INTS", "VECTORS"],
+    "policylang.kernels.select": ["longest_list", "workspace"],
+    "policylang.compiler.shared": [
+        *sorted(shared.NAMES),
+        "BUFFER",
+        "FLAGS",
+        "FLOATS",
+        "INT",
+        "INTS",
+        "ROWS",
+        "VECTORS",
+    ],
 }
 
 
@@ -47,7 +60,8 @@ class Frame:
         return any("pool" in line for stage in self.passes for line in (*self.setup, *stage.before, *stage.loop))
 
     def source(self) -> str:
-        arguments = {"slots": "FLOATS", "bounds": "INTS", "k": "INT"} | ({"pool": "INTS"} if self.uses_pool else {})
+        arguments = {"slots": "FLOATS", "bounds": "INTS", "k": "INT", "order": "ROWS", "values": "BUFFER"}
+        arguments |= {"pool": "INTS"} if self.uses_pool else {}
         arguments |= {f"c{position}": kind for position, kind in enumerate(self.columns)}
         body = self._selecting_body() if self.outputs == 1 else self._plain_body()
         function = [f"SIGNATURE = ({', '.join(arguments.values())})", "", "", f"def kernel({', '.join(arguments)}):"]
@@ -59,14 +73,15 @@ class Frame:
 
     def output(self, position: int) -> str:
         """Where the current row's value of an output goes."""
-        return "scores[unsigned(offset + i)]" if self.outputs == 1 else f"values[{position}, unsigned(offset + i)]"
+        return (
+            "scores[unsigned(offset + i)]" if self.outputs == 1 else f"values[unsigned({position} * size + offset + i)]"
+        )
 
     def _plain_body(self) -> list[str]:
         return [
-            "longest, _ = extent(bounds, k)",
-            f"values = np.empty(({self.outputs}, bounds[-1] - bounds[0]))",
+            "longest, size = longest_list(bounds), bounds[-1] - bounds[0]",
             *self._over_lists("start - bounds[0]", []),
-            "return sound, None, values",
+            "return sound",
         ]
 
     def _selecting_body(self) -> list[str]:
@@ -75,17 +90,16 @@ class Frame:
             "if sound and k > 0 and n > 0:",
             "    best = top_k(scores[:n], min(k, n), keys, rows)",
             "    for i in range(best, best + min(k, n)):",
-            "        order[done], values[done] = start + rows[i], keys[i]",
+            "        order[unsigned(done)], values[unsigned(done)] = start + rows[unsigned(i)], keys[unsigned(i)]",
             "        done += 1",
         ]
         return [
-            "longest, total = extent(bounds, max(k, 0))",
-            "order, values = np.empty(total, np.int64), np.empty(total)",
-            "scores = np.empty(longest if k >= 0 else bounds[-1] - bounds[0])",
-            "keys, rows = workspace(longest if k > 0 else 0)",
+            "longest = longest_list(bounds)",
+            "keys, rows, spare = workspace(longest if k >= 0 else 0)",
+            "scores = spare if k >= 0 else values",
             "done = 0",
             *self._over_lists("0 if k >= 0 else start - bounds[0]", select),
-            "return sound, order, values if k >= 0 else scores",
+            "return sound",
         ]
 
     def _over_lists(self, offset: str, ending: Sequence[str]) -> list[str]:

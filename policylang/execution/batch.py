@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from policylang.check.graph import Model
-from policylang.compiler.source import EVERY_ROW, LOCATE_FAULT
+from policylang.compiler.source import EVERY_ROW, LOCATE_FAULT, NO_ORDER
 from policylang.errors import InputError
 from policylang.execution.binding import Bound, bind_context, bind_signals, take_rows
 from policylang.execution.categories import Vocabulary
@@ -21,7 +21,7 @@ from policylang.kernels.jit import Floats, Ints, Vectors
 class Ranked(NamedTuple):
     places: Ints  # of every list's ranking, one after another
     scores: Floats
-    report: Ints | None  # for each list: its ranking's length, then each rule's first unmet slot. None for a sort
+    report: Ints  # for each list: its ranking's length, then each rule's first unmet slot
 
 
 class Batch:
@@ -62,37 +62,51 @@ class Batch:
     def values(self, step: Step, checked: bool = True) -> Floats:
         """A step's outputs for every place, an output a row."""
         columns, pool = self._columns(step), self.vocabulary.pool
-        parts = self._by_chunks(lambda a, b: self._run(step, columns, pool, a, b, EVERY_ROW, checked)[1])
-        return (parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)).reshape(step.stage.outputs, self.size)
+        parts = self._by_chunks(lambda first, last: self._every_row(step, columns, pool, first, last, checked))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def rank(self, k: int) -> Ranked:
-        engine, step = self.engine, self.engine.main
+        engine, step, bounds = self.engine, self.engine.main, self.lists.bounds
         columns, pool = self._columns(step), self.vocabulary.pool
+        report = np.zeros((len(bounds) - 1, 1 + len(engine.plan.rules)), np.int64)
+        lengths: Any
+        starts: Any
+        if len(bounds) == 2:
+            lengths, starts = min(k, self.size), [0, min(k, self.size)]
+        else:
+            lengths = np.minimum(np.diff(bounds), k)
+            starts = np.concatenate([[0], lengths.cumsum()])
+        places, scores = np.empty(starts[-1], np.int64), np.empty(starts[-1])
 
-        def rank_chunk(first: int, last: int) -> Ranked:
+        def rank_chunk(first: int, last: int) -> slice:
+            start, stop = starts[first], starts[last]
+            results = places[start:stop], scores[start:stop]
             if engine.sequencer is None:
-                return Ranked(*self._run(step, columns, pool, first, last, k), None)
-            return self._sequence(self._run(step, columns, pool, first, last, EVERY_ROW)[1], pool, first, last, k)
+                self._run(step, columns, pool, first, last, k, *results)
+                return slice(start, stop)
+            values = self._every_row(step, columns, pool, first, last)
+            return slice(start, start + self._sequence(values, pool, first, last, k, *results, report[first:last]))
 
-        parts = self._by_chunks(rank_chunk)
-        if len(parts) == 1:
-            return parts[0]
-        places, scores, reports = zip(*parts, strict=True)
-        return Ranked(np.concatenate(places), np.concatenate(scores), engine.sequencer and np.concatenate(reports))
+        filled = self._by_chunks(rank_chunk)
+        if engine.sequencer is None:
+            report[:, 0] = lengths
+        elif sum(part.stop - part.start for part in filled) < len(places):  # a `require` cut a ranking short
+            places, scores = (np.concatenate([column[part] for part in filled]) for column in (places, scores))
+        return Ranked(places - self.served if self.served else places, scores, report)
 
     def with_history(self, values: Floats) -> Floats:
         return np.concatenate([self._served_values, values], axis=1) if self.served else values
 
-    def _sequence(self, values: Floats, pool: Ints, first: int, last: int, k: int) -> Ranked:
-        plan, served = self.engine.plan, self.served
-        bounds = self.lists.bounds[first : last + 1] + served if served else self.lists.bounds[first : last + 1]
+    def _sequence(self, values: Floats, pool: Ints, first: int, last: int, k: int, *results: Any) -> int:
+        plan, served, bounds = self.engine.plan, self.served, self.lists.bounds[first : last + 1]
         settings = plan.settings if plan.sequencer == "beam" else (*plan.settings, self._vectors())
-        arguments = (self.with_history(values), bounds, k, served, plan.table, pool, self.vocabulary.limit, *settings)
-        finite, places, scores, report = self.engine.sequencer(*arguments)
-        if not finite:
-            place = int(bounds[0]) - served + int(np.abs(values[0]).argmax())
-            raise overflow(self.engine.main.inputs, self.bound, self.lists, place)
-        return Ranked(places - served if served else places, scores, report)
+        rules = served, plan.table, pool, self.vocabulary.limit
+        done = self.engine.sequencer(
+            self.with_history(values), bounds + served if served else bounds, k, *results, *rules, *settings
+        )
+        if done < 0:
+            raise overflow(self.engine.main.inputs, self.bound, self.lists, int(bounds[0] + np.abs(values[0]).argmax()))
+        return done
 
     def _vectors(self) -> Vectors:
         name = self.engine.plan.vector
@@ -117,22 +131,40 @@ class Batch:
             self._predictions[model] = self.engine.predictors[model](features, self.lists.bounds)
         return self._predictions[model]
 
+    def _every_row(
+        self, step: Step, columns: list[Any], pool: Ints, first: int, last: int, checked: bool = True
+    ) -> Floats:
+        values = np.empty((step.stage.outputs, self.lists.bounds[last] - self.lists.bounds[first]))
+        self._run(step, columns, pool, first, last, EVERY_ROW, NO_ORDER, values.ravel(), checked)
+        return values
+
     def _run(
-        self, step: Step, columns: list[Any], pool: Ints, first: int, last: int, k: int, checked: bool = True
-    ) -> tuple[Ints, Floats]:
+        self,
+        step: Step,
+        columns: list[Any],
+        pool: Ints,
+        first: int,
+        last: int,
+        k: int,
+        order: Ints,
+        values: Floats,
+        checked: bool = True,
+    ) -> None:
         if not self.size:  # a context may be missing too, so there is nothing that a kernel could read
-            return np.empty(0, np.int64), np.empty((step.stage.outputs, 0) if step.stage.outputs > 1 else 0)
+            return
         if first:
             is_context = [getattr(source, "role", "") == "context" for source in step.stage.columns]
-            columns = [take_rows(c, slice(first, last)) if cut else c for c, cut in zip(columns, is_context, strict=True)]
+            columns = [
+                take_rows(c, slice(first, last)) if cut else c for c, cut in zip(columns, is_context, strict=True)
+            ]
         slots, bounds = step.slots(self.params), self.lists.bounds[first : last + 1]
         data = [pool, *columns] if step.stage.uses_pool else columns
-        sound, order, values = step.kernel(slots, bounds, k, *data)
-        if sound or not checked:
-            return order, values
+        if step.kernel(slots, bounds, k, order, values, *data) or not checked:
+            return
         error = bad_input(step.inputs, self.bound, self.lists, self.context)
         if error is None:
-            values = step.kernel(slots, bounds, LOCATE_FAULT, *data)[2].reshape(step.stage.outputs, -1)
-            spoiled = ~np.isfinite(values[list(step.stage.fallible)]).all(axis=0)
-            error = overflow(step.inputs, self.bound, self.lists, int(bounds[0]) + int(spoiled.argmax()))
+            outputs = np.empty((step.stage.outputs, bounds[-1] - bounds[0]))
+            step.kernel(slots, bounds, LOCATE_FAULT, NO_ORDER, outputs.ravel(), *data)
+            spoiled = ~np.isfinite(outputs[list(step.stage.fallible)]).all(axis=0)
+            error = overflow(step.inputs, self.bound, self.lists, int(bounds[0] + spoiled.argmax()))
         raise error

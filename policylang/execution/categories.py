@@ -1,9 +1,12 @@
 """Numbers the categories of one call, and packs its sets."""
 
 import math
+import struct
+from collections import defaultdict
 from collections.abc import Sequence, Set
 from decimal import Decimal
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,11 +25,16 @@ class Vocabulary:
     """One code for each category, across all columns and the policy's own constants, so that any two compare."""
 
     def __init__(self, constants: Constants) -> None:
-        self.codes = dict(constants.codes)
-        self.limit = len(self.codes)  # above every code; some below it go unused
+        self.codes: dict[str, float] = defaultdict(count(float(len(constants.codes))).__next__, constants.codes)
+        self.codes[""] = math.nan
         self._constants = constants
         self._packed: list[int] = []
         self._handles: dict[frozenset[int], int] = {}
+
+    @property
+    def limit(self) -> int:
+        """Every code is below this."""
+        return len(self.codes)
 
     @property
     def pool(self) -> Ints:
@@ -46,10 +54,10 @@ class Vocabulary:
         else:
             values = cells(column, exact=True)
             codes = self._encode(values.tolist() if isinstance(values, np.ndarray) else values, item)
-        if not item.optional and len(codes) and math.isnan(codes.dot(codes)):
+        if not item.optional and math.isnan(np.add.reduce(codes)):
             if item.default is None:
                 raise empty_cell(item, int(np.isnan(codes).argmax()))
-            codes[np.isnan(codes)] = self._code(item.default)
+            codes[np.isnan(codes)] = self.codes[item.default]
         return codes
 
     def _encode(self, values: Sequence[Any], item: Input) -> Floats:
@@ -58,16 +66,10 @@ class Vocabulary:
             texts: Sequence[str] = values
         except TypeError:
             texts = [cell if type(cell) is str else _text(cell, item, row) for row, cell in enumerate(values)]
-        codes = np.fromiter(map(self.codes.setdefault, texts, count(self.limit)), np.float64, len(texts))
-        self.limit += len(texts)
-        if "" in self.codes:
-            codes[codes == self.codes.pop("")] = np.nan
+        codes = np.empty(len(texts))
+        found = itemgetter(*texts)(self.codes) if len(texts) > 1 else [self.codes[text] for text in texts]
+        struct.pack_into(f"{len(texts)}d", codes.data, 0, *found)
         return codes
-
-    def _code(self, text: str) -> int:
-        code = self.codes.setdefault(text, self.limit)
-        self.limit += code == self.limit
-        return code
 
     def sets(self, column: Any, item: Input) -> Floats:
         """Each row's place in the pool; NaN for an absent set. Equal sets share a place."""
@@ -85,7 +87,7 @@ class Vocabulary:
     def _handle(self, members: Any, item: Input, row: int) -> int:
         listed = members if type(members) is list else cells(members, exact=True)
         texts = (member if type(member) is str else _text(member, item, row) for member in listed)
-        codes = frozenset(self._code(text) for text in texts if text)
+        codes = frozenset(int(self.codes[text]) for text in texts if text)
         if codes not in self._handles:
             self._handles[codes] = len(self._constants.pool) + len(self._packed)
             self._packed += [len(codes), *sorted(codes)]
@@ -100,7 +102,7 @@ def _text(cell: Any, item: Input, row: int) -> str:
         cell = cell.item()
     if isinstance(cell, str):
         return str.__str__(cell)
-    is_exact = isinstance(cell, float | np.floating | Decimal) and abs(cell) < 2**53 and cell == int(cell)
+    is_exact = isinstance(cell, float | np.floating | Decimal) and -(2**53) < cell < 2**53 and cell == int(cell)
     if is_exact or (isinstance(cell, int | np.integer) and not isinstance(cell, bool) and abs(int(cell)) < 10**1000):
         return str(int(cell))
     raise wrong_cell(item, cell, row, _WANTED)

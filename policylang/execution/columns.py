@@ -26,7 +26,7 @@ def cells(column: Any, exact: bool = False) -> Cells:
     if type(column) in (list, np.ndarray):
         return column
     if isinstance(column, np.ma.MaskedArray):
-        return column.astype(np.float64).filled(np.nan) if _numeric(column) and not exact else column.tolist()
+        return np.ma.filled(column.astype(np.float64), np.nan) if _numeric(column) and not exact else column.tolist()
     match library(column):
         case "torch":
             tensor = column.detach().cpu()
@@ -56,7 +56,7 @@ def _polars_cells(column: Any, exact: bool) -> Cells:
         if not (has_nulls or dtype.is_decimal() or dtype in (pl.Int128, pl.UInt128)):
             return column.to_numpy()
         if not exact:
-            return column.cast(pl.Float64).to_numpy()
+            return column.cast(pl.Float64).fill_null(np.nan).to_numpy()
     if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_float() and len(column) and not has_nulls:
         if isinstance(dtype, pl.Array):
             return column.to_numpy()
@@ -116,9 +116,14 @@ def _factorise_polars(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
         return factorise(cells(column, exact=True))
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return None
-    if column.dtype != pl.Enum:
-        column = column.cast(pl.Enum(column.unique().drop_nulls().cast(pl.String)))
-    distinct = column.dtype.categories.to_list()
+    if column.dtype == pl.Enum:
+        distinct = column.dtype.categories.to_list()
+    else:
+        own = pl.Categories.random()  # the default ones are shared by every column in the process
+        column = (
+            column.to_frame().lazy().cast(pl.String).cast(pl.Categorical(own)).collect(engine="streaming").to_series()
+        )
+        distinct = own.to_series().to_list()
     return column.to_physical().cast(pl.UInt32).fill_null(len(distinct)).to_numpy(), [*distinct, None]
 
 

@@ -97,13 +97,15 @@ def _weighed(batch: Batch, index: int, here: Mapping[int, float]) -> Owa | None:
     if not all(map(math.isfinite, reads)):
         return None
     inputs, settings = reads[1 : len(node.args) + 1], reads[len(node.args) + 1 :]
-    shares = shared.owa_shares(len(inputs), *settings) if "a" in node.keywords else shared.normalised(np.array(settings))
+    shares = (
+        shared.owa_shares(len(inputs), *settings) if "a" in node.keywords else shared.normalised(np.array(settings))
+    )
     weights = dict(zip(sorted(range(len(inputs)), key=lambda i: -inputs[i]), shares.tolist(), strict=True))
     items = [OwaInput(nodes[arg].span.brief, inputs[i], weights[i]) for i, arg in enumerate(node.args)]
     return Owa(node.span.brief, reads[0], items)
 
 
-def _decoded(kind: Kind, value: float, pool: Any, texts: Mapping[int, str]) -> Any:
+def _decoded(kind: Kind, value: float, pool: Any, texts: Mapping[float, str]) -> Any:
     if not math.isfinite(value):
         return None
     if kind is Kind.SET:

@@ -53,7 +53,9 @@ def _worded(item: Input, values: Any, place: int) -> InputError:
 
 
 def overflow(items: Iterable[Input], bound: Bound, lists: Lists, place: int) -> InputError:
-    numbers = {item.name: bound[item.name][place] for item in items if (item.role, item.kind) == ("signal", Kind.NUMBER)}
+    numbers = {
+        item.name: bound[item.name][place] for item in items if (item.role, item.kind) == ("signal", Kind.NUMBER)
+    }
     where = ", ".join(f"`{name}` is {value:g}" for name, value in numbers.items() if value == value)
     name = max(numbers, key=lambda name: abs(np.nan_to_num(numbers[name])), default=None)
     problem = "a value overflows float64 on the way to the score" + (f" ({where})" if where else "")

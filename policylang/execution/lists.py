@@ -31,8 +31,12 @@ class Lists(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
+def bounds_of(size: int) -> Ints:
+    return np.array([0, size], np.int64)
+
+
 def one_list(size: int) -> Lists:
-    return Lists(np.array([0, size], np.int64))
+    return Lists(bounds_of(size))
 
 
 def find_lists(table: Table, by: str | None) -> Lists:
@@ -88,7 +92,7 @@ def chunk_cuts(bounds: Ints, rows: int) -> list[int]:
 
 
 def in_parallel(work: Callable[[int, int], T], cuts: Sequence[int]) -> list[T]:
-    """Runs `work` between each two cuts. Kernels release the GIL. A pool that outlived the call would hang in a fork."""
+    """Runs `work` between each two cuts. The pool is new each time, since one that lived on would hang in a fork."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores == 1 or len(cuts) <= 2:
         return [work(start, stop) for start, stop in pairwise(cuts)]

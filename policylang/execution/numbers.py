@@ -51,7 +51,9 @@ def numbers(column: Any, item: Input) -> Floats:
             return np.frombuffer(struct.pack(f"{len(values)}d", *values))
         except (struct.error, OverflowError):
             pass
-    return np.array([cell if type(cell) is float else number(cell, item, row) for row, cell in enumerate(values)], float)
+    return np.array(
+        [cell if type(cell) is float else number(cell, item, row) for row, cell in enumerate(values)], float
+    )
 
 
 def number(cell: Any, item: Input, row: int | None) -> float:

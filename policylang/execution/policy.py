@@ -9,6 +9,7 @@ import numpy as np
 from policylang.check import check_file, check_text
 from policylang.check.checker import StrPath
 from policylang.check.graph import Program
+from policylang.compiler import shared
 from policylang.errors import InputError
 from policylang.execution.batch import Batch
 from policylang.execution.binding import bind_params, check_context
@@ -63,10 +64,12 @@ class Policy:
         history: Any = None,
     ) -> Ranking:
         """The best k candidates of one list, or all of them. `history` holds the rows already served, in order."""
-        if history is None and not context and (ranking := self._shortcut(candidates, k, params)):
+        if history is None and context is None and (ranking := self._shortcut(candidates, k, params)) is not None:
             return ranking
-        places, scores, report = self._bind(self._engine.main, candidates, None, params, context, history).rank(_slots(k))
-        return Ranking(places, scores, [] if report is None else self._unmet(report[0]))
+        places, scores, report = self._bind(self._engine.main, candidates, None, params, context, history).rank(
+            _slots(k)
+        )
+        return Ranking(places, scores, self._unmet(report))
 
     def score(self, candidates: Any, *, by: str | None = None, params: Values = None, context: Values = None) -> Floats:
         """One score for each row, in input order. The rows are one list, unless the column `by` names several."""
@@ -95,9 +98,9 @@ class Policy:
         """`rank_table` as arrays, without copying the table's columns."""
         batch = self._bind(self._engine.main, table, by, params, context)
         places, scores, report = batch.rank(_slots(k))
-        lengths = np.minimum(np.diff(batch.lists.bounds), _slots(k)) if report is None else report[:, 0]
-        ranks = np.arange(1, len(places) + 1) - np.repeat(lengths.cumsum() - lengths, lengths)
-        misses = [] if report is None else np.count_nonzero(report[:, 1:], axis=0).tolist()
+        lengths = np.ascontiguousarray(report[:, 0])
+        ranks = shared.count_up(lengths)
+        misses = np.count_nonzero(report[:, 1:], axis=0).tolist()
         unmet = {rule.text: count for rule, count in zip(self._engine.plan.rules, misses, strict=True)}
         return RankedLists(batch.lists.in_table(places), ranks, scores, lengths, unmet)
 
@@ -113,7 +116,7 @@ class Policy:
         """Ranks as `rank` does, and says for each served candidate how it was scored and why it took its slot."""
         batch = self._bind(self._engine.main, candidates, None, params, context, history)
         places, scores, report = batch.rank(_slots(k))
-        return explain(batch, _slots(k), Ranking(places, scores, [] if report is None else self._unmet(report[0])))
+        return explain(batch, _slots(k), Ranking(places, scores, self._unmet(report)))
 
     def trace(
         self, candidates: Any, nodes: Sequence[int], *, params: Values = None, context: Values = None
@@ -139,8 +142,12 @@ class Policy:
         return batch
 
     def _unmet(self, report: Ints) -> list[Unmet]:
-        slots = zip(self._engine.plan.rules, report.tolist()[1:], strict=True)
-        return [Unmet(rule.text, slot) for rule, slot in sorted(slots, key=lambda pair: pair[0].node) if slot]
+        unmet = [
+            (rule.node, rule.text, slot)
+            for rule, slot in zip(self._engine.plan.rules, report.tolist()[0][1:], strict=True)
+            if slot
+        ]
+        return [Unmet(text, slot) for _, text, slot in sorted(unmet)] if unmet else []
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Policy is immutable")

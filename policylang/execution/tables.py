@@ -58,9 +58,9 @@ class _Columns(Table):
         self._size = 0
         first = None
         for name, column in native.items():
-            if type(column) not in (np.ndarray, list) or getattr(column, "ndim", 1) == 0:
-                if not is_column(column):
-                    raise InputError(f"`{name}` is not a column: give it one value for each row", str(name))
+            is_plain = type(column) is list or (type(column) is np.ndarray and column.ndim > 0)
+            if not is_plain and not is_column(column):
+                raise InputError(f"`{name}` is not a column: give it one value for each row", str(name))
             if first is None:
                 first, self._size = name, len(column)
             elif len(column) != self._size:

@@ -18,7 +18,7 @@ from policylang.kernels.rules import (
     place,
     violations,
 )
-from policylang.kernels.select import extent
+from policylang.kernels.select import longest_list
 
 SCORE, EPS, OBJECTIVES, WEIGHT = range(4)  # the rows of `values`
 _SLACK = 1e-12
@@ -47,10 +47,21 @@ def worth_of_one_more(count: int) -> float:
 
 @allocating
 def beam(
-    values: Floats, bounds: Ints, k: int, served: int, rules: Ints, pool: Ints, codes: int, width: int, objectives: int
-) -> tuple[bool, Ints, Floats, Ints]:
-    """Returns whether no total overflowed, then the same as `greedy`."""
-    longest, slots = extent(bounds, k)
+    values: Floats,
+    bounds: Ints,
+    k: int,
+    order: Ints,
+    scores: Floats,
+    report: Ints,
+    served: int,
+    rules: Ints,
+    pool: Ints,
+    codes: int,
+    width: int,
+    objectives: int,
+) -> int:
+    """Like `greedy`; but returns -1 if a total overflowed."""
+    longest = longest_list(bounds)
     shift, deepest = bounds[0] - served, min(k, longest)
     patterns = min(longest, 1 << objectives)
     board = new_board(rules, values, pool, served, codes, width, deepest)
@@ -58,7 +69,7 @@ def beam(
     lanes = Lanes(
         np.empty(width, np.int64),
         np.empty((width, deepest, 3), np.int64),
-        np.empty((width, longest), np.bool_),  # type: ignore[arg-type]
+        np.empty((width, longest), np.bool_),
         np.empty((width, patterns), np.int64),
         np.empty((width, objectives), np.int64),
         np.empty(served + deepest + 1),
@@ -68,26 +79,28 @@ def beam(
     )
     for count in range(len(lanes.worth)):
         lanes.worth[count] = worth_of_one_more(count)
-    order, scores = np.empty(slots, np.int64), np.empty(slots)
-    report = np.zeros((len(bounds) - 1, 1 + len(rules)), np.int64)
     done, finite = 0, True
     for index in range(len(bounds) - 1):
         n = bounds[index + 1] - bounds[index]
-        if min(k, n):
-            finite &= _search(board, buckets, lanes, bounds[index] - shift, n, min(k, n), order[done:], report[index])
-        for _ in range(report[index, 0]):
+        if min(k, n) == 0:
+            continue
+        length = _search(board, buckets, lanes, bounds[index] - shift, n, min(k, n), order[done:], report[index])
+        finite &= length >= 0
+        for _ in range(length):
             order[done], scores[done] = order[done] + shift, values[SCORE, order[done]]
             done += 1
-    return finite, order[:done], scores[:done], report
+    return done if finite else -1
 
 
 @lean
-def _search(board: Board, buckets: Buckets, lanes: Lanes, first: int, n: int, k: int, order: Ints, report: Ints) -> bool:
+def _search(board: Board, buckets: Buckets, lanes: Lanes, first: int, n: int, k: int, order: Ints, report: Ints) -> int:
     values, width = board.values, len(lanes.lengths)
     reach = values[EPS, first] + _SLACK
     # Rules may send any slot far down the list. Without them, most candidates can never be reached.
     depth, reached = (n, n) if len(board.rules) else (k + width - 1, k)
-    count = fill(buckets, values[SCORE, first : first + n], values[OBJECTIVES, first : first + n], reached, reach, depth)
+    count = fill(
+        buckets, values[SCORE, first : first + n], values[OBJECTIVES, first : first + n], reached, reach, depth
+    )
     for candidate in range(buckets.starts[count]):
         buckets.rows[candidate] += first
     for lane in range(width):
@@ -99,7 +112,9 @@ def _search(board: Board, buckets: Buckets, lanes: Lanes, first: int, n: int, k:
         found = 0
         discount = math.log2(length + 2.0)
         for parent in range(alive):
-            found = _offer(board, buckets, lanes, count, length, k, parent, found, reach, values[WEIGHT, first], discount)
+            found = _offer(
+                board, buckets, lanes, count, length, k, parent, found, reach, values[WEIGHT, first], discount
+            )
         if found == 0:
             break
         _advance(board, buckets, lanes, length, found)
@@ -119,7 +134,7 @@ def _search(board: Board, buckets: Buckets, lanes: Lanes, first: int, n: int, k:
     for lane in range(width if len(board.rules) else 0):  # leaves the counts clean for the next list
         while lanes.lengths[lane]:
             _pop(board, buckets, lanes, lane)
-    return finite
+    return length if finite else -1
 
 
 @inlined

@@ -12,9 +12,10 @@ from policylang.kernels.scalars import greater, lesser
 def owa_shares(n: int, a: float) -> Floats:
     shares = np.empty(n)
     below = 0.0
-    for i in range(n):
+    for i in range(n - 1):
         reached = math.pow((i + 1) / n, a)
         shares[i], below = reached - below, reached
+    shares[n - 1] = 1.0 - below
     return shares
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from policylang.kernels.jit import Floats, Ints, allocating, lean, unsigned
-from policylang.kernels.select import floor_of_top, top_k, workspace
+from policylang.kernels.select import floor_of_top, rows_reaching, top_k, workspace
 
 
 class Buckets(NamedTuple):
@@ -26,10 +26,10 @@ class Buckets(NamedTuple):
 
 @allocating
 def new_buckets(n: int) -> Buckets:
-    ints, floats = np.empty((5, n + 2), np.int64), np.empty((2, n))
-    keys, rows = workspace(n)
+    ints, floats = np.empty((5, n + 2), np.int64), np.empty(n)
+    keys, rows, member_scores = workspace(n)
     table = np.empty(4 * n + 4, np.int64)
-    return Buckets(ints[0], ints[1], ints[2], floats[0], ints[3], table, ints[4], floats[1], keys, rows)
+    return Buckets(ints[0], ints[1], ints[2], floats, ints[3], table, ints[4], member_scores, keys, rows)
 
 
 @lean
@@ -37,10 +37,7 @@ def fill(buckets: Buckets, scores: Floats, objectives: Floats, k: int, reach: fl
     """Keeps the best `depth` of each bucket, of those within `reach` of the k-th best score. Returns the buckets."""
     starts, table, rows = buckets.starts, buckets.table, buckets.rows
     floor = floor_of_top(scores, k, buckets.sort_keys, buckets.sort_rows)
-    near = 0
-    for row in range(len(scores)):
-        rows[unsigned(near)] = row
-        near += floor - scores[row] <= reach
+    near = rows_reaching(scores, floor - reach - 1e-15 * (abs(floor) + reach), rows)  # a little wide, against rounding
 
     cells = 2
     while cells < 2 * near:

@@ -63,6 +63,16 @@ def begin_list(gains: Gains, first: int, n: int) -> None:
 
 
 @inlined
+def ceiling(gains: Gains, row: int, item: int) -> float:
+    """The gain while nothing is placed. It follows the score."""
+    if gains.method == SORT or gains.method == SPREAD or gains.values[_DIVERSITY, row] == 0.0:
+        return gains.values[SCORE, row]
+    return (
+        gains.quality[item] if gains.method == DPP else (1.0 - gains.values[_DIVERSITY, row]) * gains.values[SCORE, row]
+    )
+
+
+@inlined
 def gain(gains: Gains, row: int, item: int) -> float:
     """Compares the item only with what was placed since it was last asked about."""
     values = gains.values
@@ -79,10 +89,8 @@ def gain(gains: Gains, row: int, item: int) -> float:
         overlap = greater(overlap, lesser(cosine, 1.0)) if gains.method == MMR else overlap + cosine * cosine
     gains.seen[item], gains.overlap[item] = gains.size[0], overlap
     if gains.method == MMR:
-        return (1.0 - values[_DIVERSITY, row]) * score - values[_DIVERSITY, row] * overlap
-    if overlap == 0.0:
-        return gains.quality[item]
-    return gains.quality[item] + math.log(1.0 - overlap) if 1.0 - overlap > _SPANNED else -math.inf
+        return ceiling(gains, row, item) - values[_DIVERSITY, row] * overlap
+    return ceiling(gains, row, item) + math.log(1.0 - overlap) if 1.0 - overlap > _SPANNED else -math.inf
 
 
 @inlined

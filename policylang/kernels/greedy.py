@@ -1,14 +1,14 @@
 """Fills slots one by one with the best candidate left: the sort under rules, `mmr`, `dpp` and `spread`.
 
 A candidate's gain only falls and its lasting violations only grow. So the candidates wait in a heap under the keys
-that they last had, and only those that could still win are looked at again.
+that they last had, and only those that could still win are looked at again. Most never even enter it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from policylang.kernels.gains import SCORE, Gains, begin_list, count_group, gain, new_gains, take
+from policylang.kernels.gains import SCORE, Gains, begin_list, ceiling, count_group, gain, new_gains, take
 from policylang.kernels.jit import Floats, Ints, Vectors, allocating, inlined, lean
 from policylang.kernels.rules import (
     BARRED,
@@ -21,7 +21,7 @@ from policylang.kernels.rules import (
     place,
     violations,
 )
-from policylang.kernels.select import extent
+from policylang.kernels.select import longest_list, top_k, workspace
 
 
 class Entry(NamedTuple):
@@ -37,21 +37,33 @@ class Heap(NamedTuple):
     rows: Ints
     scores: Floats  # by row
     stack: Ints  # for searching it
+    sort_keys: Floats
+    sort_rows: Ints
 
 
 @allocating
 def greedy(
-    values: Floats, bounds: Ints, k: int, served: int, rules: Ints, pool: Ints, codes: int, method: int, vectors: Vectors
-) -> tuple[bool, Ints, Floats, Ints]:
-    """Returns True, the ranked rows of every list, their scores, and each list's report (see `note_unmet`)."""
-    longest, slots = extent(bounds, k)
+    values: Floats,
+    bounds: Ints,
+    k: int,
+    order: Ints,
+    scores: Floats,
+    report: Ints,
+    served: int,
+    rules: Ints,
+    pool: Ints,
+    codes: int,
+    method: int,
+    vectors: Vectors,
+) -> int:
+    """Fills in every list's ranked rows, their scores and its report (see `note_unmet`). Returns how many rows."""
+    longest = longest_list(bounds)
     shift = bounds[0] - served
     board = new_board(rules, values, pool, served, codes, np.int64(1), min(k, longest))
     gains = new_gains(method, values, vectors, shift, codes, longest, served + min(k, longest))
     masks, rows = np.empty(longest, np.int64), np.empty(longest, np.int64)
-    heap = Heap(masks, np.empty(longest), rows, values[SCORE], np.empty(128, np.int64))
-    order, scores = np.empty(slots, np.int64), np.empty(slots)
-    report = np.zeros((len(bounds) - 1, 1 + len(rules)), np.int64)
+    sort_keys, sort_rows, heap_gains = workspace(longest)
+    heap = Heap(masks, heap_gains, rows, values[SCORE], np.empty(128, np.int64), sort_keys, sort_rows)
     done = 0
     for index in range(len(bounds) - 1):
         n = bounds[index + 1] - bounds[index]
@@ -61,24 +73,27 @@ def greedy(
             row = board.placed[0, served + slot]
             order[done], scores[done] = row + shift, values[SCORE, row]
             done += 1
-    return True, order[:done], scores[:done], report
+    return done
 
 
 @lean
 def _sequence(board: Board, gains: Gains, heap: Heap, first: int, n: int, k: int, report: Ints) -> None:
     lane = np.int64(0)
     begin_list(gains, first, n)
-    for item in range(n):
-        heap.masks[item], heap.gains[item], heap.rows[item] = 0, gain(gains, first + item, item), first + item
-    for position in range(n // 2 - 1, -1, -1):
-        _sink(heap, n, position, _entry(heap, position))
     for row in range(board.served):
         take(gains, row)
 
+    entered = n - n  # not a literal 0, for which Numba would compile `_enter` a second time
+    frontier = Entry(-1, 0.0, 0.0, 0)  # the last to enter: all that are still outside come after it
     for slot in range(k):
-        size = n - slot
         open_slot(board, lane, slot, k)
-        position, best = _find_best(board, gains, heap, first, size)
+        while True:
+            size = entered - slot
+            position, best = _find_best(board, gains, heap, first, size) if size else (0, Entry(BARRED, 0.0, 0.0, 0))
+            if entered == n or not _before(frontier, best):
+                break
+            wanted = min(n, max(2 * entered, 2 * k))
+            frontier, entered = _enter(gains, heap, first, n, size, entered, wanted), wanted
         if best.mask >= BARRED:
             for waiting in range(size):
                 note_unmet(report, blockers(board, lane, heap.rows[waiting], np.int64(BARRED)), slot)
@@ -94,6 +109,18 @@ def _sequence(board: Board, gains: Gains, heap: Heap, first: int, n: int, k: int
         row = board.placed[lane, board.served + slot]
         place(board, lane, slot, row, np.int64(-1))
         count_group(gains, row, -1)
+
+
+@lean
+def _enter(gains: Gains, heap: Heap, first: int, n: int, size: int, entered: int, wanted: int) -> Entry:
+    """Adds the next best scores to the heap, and returns the last."""
+    start = top_k(heap.scores[first : first + n], wanted, heap.sort_keys, heap.sort_rows)
+    entry = Entry(0, 0.0, 0.0, 0)
+    for rank in range(entered, wanted):
+        item = heap.sort_rows[start + rank]
+        entry = Entry(0, ceiling(gains, first + item, item), heap.sort_keys[start + rank], first + item)
+        _store(heap, _rise(heap, size + rank - entered, entry), entry)
+    return entry
 
 
 @lean
@@ -153,9 +180,15 @@ def _sink(heap: Heap, size: int, position: int, entry: Entry) -> None:
 
 
 @inlined
-def _remove(heap: Heap, size: int, position: int) -> None:
-    last = _entry(heap, size - 1)
-    while position and _before(last, _entry(heap, (position - 1) // 2)):
+def _rise(heap: Heap, position: int, entry: Entry) -> int:
+    """Makes room for the entry on the way up from a free position, and returns where."""
+    while position and _before(entry, _entry(heap, (position - 1) // 2)):
         _store(heap, position, _entry(heap, (position - 1) // 2))
         position = (position - 1) // 2
-    _sink(heap, size - 1, position, last)
+    return position
+
+
+@inlined
+def _remove(heap: Heap, size: int, position: int) -> None:
+    last = _entry(heap, size - 1)
+    _sink(heap, size - 1, _rise(heap, position, last), last)

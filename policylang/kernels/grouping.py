@@ -43,3 +43,18 @@ def group_rows(codes: Ints, limit: int) -> tuple[Ints, Ints]:
         rows[next_place[codes[row]]] = row
         next_place[codes[row]] += 1
     return rows, bounds
+
+
+@allocating
+def count_up(lengths: Ints) -> Ints:
+    """1 to n for each length n, one after another."""
+    total = 0
+    for length in lengths:
+        total += length
+    ranks = np.empty(total, np.int64)
+    start = 0
+    for length in lengths:
+        for i in range(length):
+            ranks[unsigned(start + i)] = i + 1
+        start += length
+    return ranks

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from policylang.kernels.jit import Floats, Ints, Vectors, inlined, lean, summing, unsigned
-from policylang.kernels.scalars import greater, lesser
+from policylang.kernels.scalars import greater, lesser, pick
 
 
 @inlined
@@ -14,22 +14,19 @@ def find(pool: Ints, members: float, code: float) -> int:
     if members != members:
         return -1
     first = int(members) + 1
-    lo, hi = first, first + pool[first - 1]
-    while lo < hi:
-        middle = (lo + hi) >> 1
-        if pool[middle] == code:
-            return middle - first
-        if pool[middle] < code:
-            lo = middle + 1
-        else:
-            hi = middle
-    return -1
+    low, size = first, pool[unsigned(first - 1)]
+    if size == 0:
+        return -1
+    while size > 1:  # halves without a branch on the data
+        half = size >> 1
+        low, size = low + half * (pool[unsigned(low + half)] <= code), size - half
+    return (low - first + 1) * (pool[unsigned(low)] == code) - 1
 
 
 @inlined
 def lookup(pool: Ints, code: float, keys: float, numbers: Floats, default: float) -> float:
     position = find(pool, keys, code)
-    return default if position < 0 else numbers[position]
+    return pick(position < 0, default, numbers[unsigned(max(position, 0))]) if len(numbers) else default
 
 
 @summing

@@ -14,7 +14,7 @@ def replay(values: Floats, order: Ints, k: int, served: int, rules: Ints, pool: 
     """For each slot: the best unplaced row, the rules that kept it out (rule r is bit r), and the best allowed row."""
     n, lane = values.shape[1] - served, np.int64(0)
     board = new_board(rules, values, pool, served, codes, np.int64(1), len(order))
-    keys, rows = workspace(n)
+    keys, rows, _ = workspace(n)
     head = top_k(values[0, served:], n, keys, rows)
     used = np.zeros(n, np.bool_)
     found = np.empty((len(order), 3), np.int64)

@@ -49,7 +49,11 @@ def new_board(rules: Ints, values: Floats, pool: Ints, served: int, codes: int, 
 @inlined
 def _tally(board: Board, lane: int, rule: int, row: int, change: int) -> int:
     """Adds `change` to each of the row's groups. Returns the largest of their counts, or -1 if it has none."""
-    kind, value, offset = board.rules[rule, KIND], board.values[board.rules[rule, SOURCE], row], board.notes[rule, _OFFSET]
+    kind, value, offset = (
+        board.rules[rule, KIND],
+        board.values[board.rules[rule, SOURCE], row],
+        board.notes[rule, _OFFSET],
+    )
     if value != value or (value == 0.0 and kind != CAP and kind != CAP_SET):
         return -1
     if kind != CAP_SET:

@@ -20,7 +20,7 @@ def _ranks(xs: Floats, out: Floats) -> None:
                     rank += xs[j] > x
             out[i] = rank if x == x else math.nan
         return
-    keys, rows = workspace(len(xs))
+    keys, rows, _ = workspace(len(xs))
     present = 0
     for i in range(len(xs)):
         keys[present], rows[present], out[i] = xs[i], i, math.nan

@@ -16,11 +16,11 @@ class ModelFileError(ValueError):
 class Architecture(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    bins: int = Field(12, ge=1, le=256)
-    width: int = Field(64, ge=1, le=4096)
-    heads: int = Field(4, ge=1, le=64)
-    blocks: int = Field(2, ge=0, le=64)
-    inducing_points: int = Field(8, ge=1, le=1024)
+    bins: int = Field(default=12, ge=1, le=256)
+    width: int = Field(default=64, ge=1, le=4096)
+    heads: int = Field(default=4, ge=1, le=64)
+    blocks: int = Field(default=2, ge=0, le=64)
+    inducing_points: int = Field(default=8, ge=1, le=1024)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -50,7 +50,7 @@ class _Header(BaseModel):
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, _Tensor]
 
-    metadata: dict[str, str] = Field({}, alias="__metadata__")
+    metadata: dict[str, str] = Field(default={}, alias="__metadata__")
 
 
 @dataclass(frozen=True)

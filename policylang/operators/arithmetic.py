@@ -67,7 +67,9 @@ def _pow_concern(x: Range, y: Range) -> Concern | None:
         hint = "a negative base takes only a constant whole power; write `max({}, 0)`, or narrow its range"
         return Concern(0, "`pow` may take a root of a negative number", hint)
     if 0 in x and y.lo < 0:
-        return Concern(0, "`pow` may divide by zero", "a negative power needs a base other than 0: `if({} > 0, ..., 0)`")
+        return Concern(
+            0, "`pow` may divide by zero", "a negative power needs a base other than 0: `if({} > 0, ..., 0)`"
+        )
     return None
 
 
@@ -151,7 +153,11 @@ RECORDS = (
         example="if(popularity > 0, sim / popularity, 0)",
         inputs=(
             _CARRIED[0],
-            Parameter("y", within=NONZERO, mend="guard the division itself: `if({} != 0, ..., 0)`, or declare a range without 0"),
+            Parameter(
+                "y",
+                within=NONZERO,
+                mend="guard the division itself: `if({} != 0, ..., 0)`, or declare a range without 0",
+            ),
         ),
         overflows=True,
         bounds=_quotient_bounds,
@@ -231,7 +237,11 @@ RECORDS = (
         name="log",
         doc="The natural logarithm. The input must be proved above 0.",
         example="log(popularity + 0.5)",
-        inputs=(Parameter("x", within=POSITIVE, mend="guard the `log` itself: `if({} > 0, ..., 0)`, or use `log1p` for a count"),),
+        inputs=(
+            Parameter(
+                "x", within=POSITIVE, mend="guard the `log` itself: `if({} > 0, ..., 0)`, or use `log1p` for a count"
+            ),
+        ),
         bounds=lambda x: padded(corners(math.log, x)),
         slopes=lambda x: (UP,),
         code="math.log({0})",

@@ -51,7 +51,9 @@ def _weighted_bounds(lows: list[float], highs: list[float], xs: Sequence[Range],
 
     def extreme(values: list[float], side: int) -> float:
         # The average leans furthest when the inputs past some cut get their most weight and the rest their least.
-        leanings = ([w.hi if side * v >= side * cut else w.lo for v, w in zip(values, weights, strict=True)] for cut in values)
+        leanings = (
+            [w.hi if side * v >= side * cut else w.lo for v, w in zip(values, weights, strict=True)] for cut in values
+        )
         return side * max(side * _wsum(*values, weights=leaning) for leaning in leanings if any(leaning))
 
     return _loosened(extreme(lows, -1), extreme(highs, 1), xs)

@@ -91,7 +91,9 @@ def corners(function: Callable[..., float], *ranges: Range) -> Range:
 
 def padded(bounds: Range) -> Range:
     """Leaves room for the last bits of exp, log and pow, except at round values, which they return exactly."""
-    lo, hi = (end if is_round(end) else end + side * 2 * math.ulp(end) for end, side in ((bounds.lo, -1), (bounds.hi, 1)))
+    lo, hi = (
+        end if is_round(end) else end + side * 2 * math.ulp(end) for end, side in ((bounds.lo, -1), (bounds.hi, 1))
+    )
     return Range.around((max(lo, 0.0) if bounds.lo >= 0 else lo, min(hi, 0.0) if bounds.hi <= 0 else hi))
 
 

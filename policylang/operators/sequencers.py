@@ -85,7 +85,9 @@ RECORDS = (
         example="spread(popularity, artist)",
         role=Role.SEQUENCER,
         inputs=(
-            Parameter("score", within=NON_NEGATIVE, mend="a negative score would gain: write `max({}, 0)`, or shift it"),
+            Parameter(
+                "score", within=NON_NEGATIVE, mend="a negative score would gain: write `max({}, 0)`, or shift it"
+            ),
             Parameter("group", (Kind.CATEGORY,), may_be_absent=True),
         ),
         keywords=(Parameter("factor", within=UNIT, default=0.5), Parameter("floor", within=UNIT, default=0.25)),

@@ -85,7 +85,7 @@ class TreeBuilder(Transformer[Token, Any]):
         try:
             return tree.Literal(span_of(token), json.loads(token, strict=False))
         except ValueError:
-            hint = 'escapes are JSON\'s, such as \\" \\\\ \\n \\u00e9; write a path with /'
+            hint = "escapes are JSON's, such as \\\" \\\\ \\n \\u00e9; write a path with /"
             raise Mistake("unknown escape in a string", span_of(token), hint=hint) from None
 
     def boolean(self, token: Token) -> tree.Literal:

@@ -28,7 +28,7 @@ _FORMS = {
     "model": 'model mostra = "radio.safetensors"',
 }
 _STRAY_HINTS = {
-    '"': "close the string with `\"` on the same line",
+    '"': 'close the string with `"` on the same line',
     "'\u2018\u2019\u201c\u201d\u201e": 'write strings in straight double quotes: "..."',
     "\u2212\u2013\u2014": "write a plain `-`",
     "\u00d7": "write `*`",

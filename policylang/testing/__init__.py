@@ -1,8 +1,8 @@
 """For testing policies: Hypothesis strategies, the laws that every policy obeys, and example cases.
 
-    @given(calls(policy))
-    def test_radio(call):
-        check_laws(policy, call)
+@given(calls(policy))
+def test_radio(call):
+    check_laws(policy, call)
 """
 
 from typing import TYPE_CHECKING, Any

@@ -40,7 +40,9 @@ class Case(BaseModel):
     def differences(self, policy: Policy) -> list[str]:
         """How the policy departs from the case, as lines for people; none if it passes."""
         try:
-            ranking = policy.rank(self.candidates, self.k, params=self.params, context=self.context, history=self.history)
+            ranking = policy.rank(
+                self.candidates, self.k, params=self.params, context=self.context, history=self.history
+            )
         except InputError as error:
             return [] if self.error is not None and self.error in str(error) else [f"error: {error}"]
         if self.error is not None:
@@ -64,7 +66,8 @@ class Case(BaseModel):
 
 
 def _slot(row: int | None, score: float | None) -> str:
-    return ", ".join(filter(None, [row is not None and f"row {row}", score is not None and f"{score:.8g}"])) or "-"
+    parts = [*([] if row is None else [f"row {row}"]), *([] if score is None else [f"{score:.8g}"])]
+    return ", ".join(parts) or "-"
 
 
 class _CaseFile(BaseModel):

@@ -12,7 +12,14 @@ from policylang.check.claims import objection
 from policylang.check.graph import Claim
 from policylang.execution import Policy
 from policylang.testing.call import Call
-from policylang.testing.laws import LawBroken, check_bounds, check_directions, check_laws, compiled_scores, expected_ranking
+from policylang.testing.laws import (
+    LawBroken,
+    check_bounds,
+    check_directions,
+    check_laws,
+    compiled_scores,
+    expected_ranking,
+)
 from policylang.testing.strategies import calls
 
 
@@ -82,10 +89,12 @@ def as_cases(policy: Policy, failure: LawBroken) -> str:
     for position, call in enumerate(failure.calls):
         step = f" ({('before', 'after')[position]})" if len(failure.calls) > 1 else ""
         expected = expected_ranking(policy, call)
-        case = {"name": f"{failure}{step}", "candidates": call.candidates, "k": call.k}
+        case: dict[str, Any] = {"name": f"{failure}{step}", "candidates": call.candidates, "k": call.k}
         case |= {key: value for key in ("params", "context", "history") if (value := getattr(call, key))}
         case |= {"order": expected[0], "scores": expected[1]} if expected else {"error": "overflows"}
-        blocks.append("[[case]]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in case.items() if value is not None))
+        blocks.append(
+            "[[case]]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in case.items() if value is not None)
+        )
     return "\n".join(blocks)
 
 

@@ -81,7 +81,11 @@ def _observe(policy: Policy, call: Call, rows: Sequence[Row], outputs: Sequence[
             return values[index]
         column = []
         for row, (wanted, got) in enumerate(zip(values[index], seen[index], strict=True)):
-            if nodes[index].op != MODEL and counts(index, row, values) and not _agree(nodes[index], values, row, wanted, got):
+            if (
+                nodes[index].op != MODEL
+                and counts(index, row, values)
+                and not _agree(nodes[index], values, row, wanted, got)
+            ):
                 text = nodes[index].span.brief
                 raise LawBroken(f"`{text}` is {got!r} in row {row}, and the reference gives {wanted!r}", call)
             column.append(None if wanted is None else got)
@@ -147,7 +151,7 @@ def check_directions(
             moved = replace(call, candidates=[{**call.candidates[0], name: value}, *call.candidates[1:]])
             if before and (after := score(moved)):
                 (x0, y0, low), (x1, y1, high) = sorted([(cells[0], before[0], call), (value, after[0], moved)])
-                if not math.isclose(y0, y1, rel_tol=1e-9, abs_tol=1e-9) and (UP if y1 > y0 else DOWN) not in direction:
+                if not math.isclose(y0, y1, rel_tol=1e-9, abs_tol=1e-9) and not (UP if y1 > y0 else DOWN) & direction:
                     message = f"raising `{name}` in row 0 from {x0!r} to {x1!r} takes its score from {y0!r} to {y1!r}"
                     raise LawBroken(message, low, high)
 

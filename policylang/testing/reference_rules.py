@@ -41,7 +41,9 @@ class Rules:
 
         acting = self._acting_quotas(sequence)
         by_deadline = iter(sorted(acting, key=self._deadline))
-        preferred = [rule for rule in self.rules if not rule.rule.required and (rule.op != "at_least" or rule in acting)]
+        preferred = [
+            rule for rule in self.rules if not rule.rule.required and (rule.op != "at_least" or rule in acting)
+        ]
         gave_way, paid = [], False
         for rule in pins + [next(by_deadline) if rule in acting else rule for rule in preferred]:
             narrowed = [row for row in rows if self._keeps(rule, sequence, row)]

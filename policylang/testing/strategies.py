@@ -24,7 +24,9 @@ def values(policy: Policy | Program, name: str) -> st.SearchStrategy[Any]:
 def candidates(policy: Policy | Program, min_size: int = 0, max_size: int = 12) -> st.SearchStrategy[list[Row]]:
     """One list, as rows. Some rows are repeated, for ties."""
     program = _program(policy)
-    row = st.fixed_dictionaries({item.name: _values(program, item) for item in program.columns if item.role == "signal"})
+    row = st.fixed_dictionaries(
+        {item.name: _values(program, item) for item in program.columns if item.role == "signal"}
+    )
     rows: st.SearchStrategy[list[Row]] = st.lists(row, min_size=min_size, max_size=max_size)
     return st.builds(lambda drawn, repeats: (drawn + drawn[:repeats])[:max_size], rows, st.integers(0, 2))
 
@@ -37,7 +39,9 @@ def params(policy: Policy | Program) -> st.SearchStrategy[Row]:
 
 def contexts(policy: Policy | Program) -> st.SearchStrategy[Row]:
     program = _program(policy)
-    return st.fixed_dictionaries({item.name: _values(program, item) for item in program.columns if item.role == "context"})
+    return st.fixed_dictionaries(
+        {item.name: _values(program, item) for item in program.columns if item.role == "context"}
+    )
 
 
 def calls(policy: Policy | Program, max_size: int = 12) -> st.SearchStrategy[Call]:

@@ -10,7 +10,17 @@ import typer
 from policylang.check import Report, check_file
 from policylang.check.graph import Input, Program
 from policylang.errors import InputError, PolicyError
-from policyrun.cli.options import By, Format, Models, OutputFormat, PolicyPaths, Settings, pairs, params_and_context, policy_files
+from policyrun.cli.options import (
+    By,
+    Format,
+    Models,
+    OutputFormat,
+    PolicyPaths,
+    Settings,
+    pairs,
+    params_and_context,
+    policy_files,
+)
 from policyrun.cli.terminal import note, plural, say
 
 
@@ -78,7 +88,11 @@ def _check_data(program: Program, path: Path, by: str | None, settings: list[str
     given = params_and_context(settings, program)
     try:
         file = read_data(path)
-        return {"file": str(path), "rows": len(file.table), "errors": [*map(str, mistakes_in(file, program, by, given))]}
+        return {
+            "file": str(path),
+            "rows": len(file.table),
+            "errors": [*map(str, mistakes_in(file, program, by, given))],
+        }
     except (InputError, PolicyError) as error:
         return {"file": str(path), "rows": None, "errors": [str(error)]}
 

@@ -45,7 +45,11 @@ def demo(
     from policyrun.offline.simulator import simulate_sessions
 
     file = read_data(data) if data else DataFile("simulated sessions", simulate_sessions(seed=seed))
-    say(f"Data: {data}" if data else f"Data: simulated listeners (seed {seed}), not real ones; --data takes a real table")
+    say(
+        f"Data: {data}"
+        if data
+        else f"Data: simulated listeners (seed {seed}), not real ones; --data takes a real table"
+    )
     features = [*_NEEDED, *(name for name in _IF_PRESENT if file.header(name))]
     by = by or "session"
     measured = _read(file, features, by)

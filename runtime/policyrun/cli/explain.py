@@ -18,7 +18,9 @@ def explain(
         Path | None, typer.Argument(exists=True, dir_okay=False, metavar="[DATA]", help="Candidates, as for `run`.")
     ] = None,
     by: By = None,
-    key: Annotated[str | None, typer.Option("--list", metavar="KEY", help="The list to explain. [default: the first]")] = None,
+    key: Annotated[
+        str | None, typer.Option("--list", metavar="KEY", help="The list to explain. [default: the first]")
+    ] = None,
     k: K = None,
     settings: Settings = None,
     models: Models = None,
@@ -57,7 +59,9 @@ def _rows_of_list(table: Any, by: str | None, key: str | None) -> Any:
     import numpy as np
 
     if by is None and key is not None:
-        raise typer.BadParameter("the file has no `session` column: name the lists' column with --by", param_hint="--list")
+        raise typer.BadParameter(
+            "the file has no `session` column: name the lists' column with --by", param_hint="--list"
+        )
     if by is None or not table.size:
         return np.arange(table.size)
     keys = [str(cell) for cell in table.column(by)]

@@ -14,10 +14,14 @@ def train(
     data: DataPath,
     label: Annotated[str, typer.Option(metavar="COLUMN", help="What to predict: a flag, or a number from 0 to 1.")],
     features: Annotated[str, typer.Option(metavar="A,B,C", help="The columns to predict it from: numbers or flags.")],
-    output: Annotated[Path, typer.Option("-o", "--output", dir_okay=False, metavar="FILE", help="A .safetensors file.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", dir_okay=False, metavar="FILE", help="A .safetensors file.")
+    ],
     by: By = None,
     seed: Seed = 0,
-    epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most. [default: by the table's size]")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="At most. [default: by the table's size]")
+    ] = None,
     validation: Annotated[
         float, typer.Option(min=0.01, max=0.9, metavar="SHARE", help="The share of the lists that is held out.")
     ] = 0.1,
@@ -47,5 +51,7 @@ def train(
     with replacing(output) as model_file:
         model_file.write(trained.content)
     note(f"trained on {plural(trained.training_lists, 'list')}, and held out {trained.validation_lists:,}")
-    note(f"kept epoch {trained.best_epoch} of {len(trained.losses)}, with a validation loss of {min(trained.losses):.4f}")
+    note(
+        f"kept epoch {trained.best_epoch} of {len(trained.losses)}, with a validation loss of {min(trained.losses):.4f}"
+    )
     note(f"wrote {output}")

@@ -53,7 +53,9 @@ class DataFile:
             if header is not None:
                 column = table.column(header)
                 columns[name] = parse_cells(column, item, self.separator) if self.separator and item else column
-            elif isinstance(self.table, list) and (not table.size or (item and item.optional and item.role == "signal")):
+            elif isinstance(self.table, list) and (
+                not table.size or (item and item.optional and item.role == "signal")
+            ):
                 columns[name] = [None] * table.size
             elif item is None or item.role == "signal":
                 raise missing_column(name, list(table.names))

@@ -20,12 +20,12 @@ def simulate_sessions(listeners: int = 100, sessions_each: int = 20, size: int =
     sessions = []
     for listener in np.tile(np.arange(listeners), sessions_each + 5):
         sim = (1 + sound @ estimate[listener]) / 2
-        appeal = 5 * sim + 2 * fame[artist_of] + 3 * (track_streams[listener] > 0)
+        appeal = 5 * sim + 2 * fame[artist_of] + 1.5 * (track_streams[listener] > 0)
         tracks = random.permutation(np.argpartition(-appeal - random.gumbel(size=_TRACKS), size)[:size])
         artists = artist_of[tracks]
         track_aff = 1 - 0.5 ** track_streams[listener, tracks]
         artist_aff = 1 - 0.7 ** artist_streams[listener, artists]
-        liking = 3 * sound[tracks] @ taste[listener] + track_aff + 0.3 * artist_aff + 0.5 * fame[artists] - 1.8
+        liking = 3 * sound[tracks] @ taste[listener] + 1.5 * track_aff + 0.2 * artist_aff + 0.5 * fame[artists] - 1.8
         streamed = random.logistic(size=size) < liking
         sessions.append(
             {

@@ -32,7 +32,9 @@ def parse_cells(column: pl.Series, item: Input, separator: str = ",") -> Any:
         text = text.str.replace(",", ".", literal=True)
     numbers = text.cast(pl.Float64, strict=False)
     for row in (numbers.is_null() & ~text.is_in(_EMPTY)).arg_true()[:1]:
-        raise wrong_cell(item, column[row], row, "a flag (true, false, 1 or 0)" if item.kind is Kind.FLAG else "a number")
+        raise wrong_cell(
+            item, column[row], row, "a flag (true, false, 1 or 0)" if item.kind is Kind.FLAG else "a number"
+        )
     return numbers
 
 

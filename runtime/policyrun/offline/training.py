@@ -72,7 +72,9 @@ def train(
         torch.manual_seed(seed)
         network = Encoder(len(features), config.architecture)
         network.scaling.edges.copy_(_bin_edges(values[rows[~held_out[list_of]]], config.architecture.bins))
-        losses = _fit(network, data, _pieces(lists.bounds, ~held_out), _pieces(lists.bounds, held_out), epochs, progress)
+        losses = _fit(
+            network, data, _pieces(lists.bounds, ~held_out), _pieces(lists.bounds, held_out), epochs, progress
+        )
     return Trained(serialise(network, config), count - int(held_out.sum()), int(held_out.sum()), losses)
 
 
@@ -100,7 +102,12 @@ def _bin_edges(values: Floats, bins: int) -> Tensor:
 
 
 def _fit(
-    network: Encoder, data: _Data, training: Tensor, held: Tensor, epochs: int | None, progress: Callable[[int, int], None]
+    network: Encoder,
+    data: _Data,
+    training: Tensor,
+    held: Tensor,
+    epochs: int | None,
+    progress: Callable[[int, int], None],
 ) -> list[float]:
     steps = math.ceil(len(training) / _LISTS_A_BATCH)
     epochs = epochs or min(max(round(_STEPS / steps), 3), 30)
