@@ -1,4 +1,4 @@
-from benchmarks import headline, language, startup
+from benchmarks import headline, language, serving, startup
 
-for benchmark in (headline, language, startup):
+for benchmark in (headline, language, startup, serving):
     benchmark.main()

@@ -62,7 +62,7 @@ class Diagnostic:
                 f"{gutter} | {' ' * _width(before)}{'^' * max(_width(marked), 1)} {self.label}".rstrip(),
             ]
         if self.hint:
-            lines += [f"{gutter} |", f"{gutter} = {self.hint}"]
+            lines += [f"{gutter} |", *(f"{gutter} = {line}" for line in self.hint.split("\n"))]
         return "\n".join(map(printable, lines))
 
     def as_json(self) -> dict[str, Any]:

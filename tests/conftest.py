@@ -1,5 +1,6 @@
 import os
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,3 +72,12 @@ def policyc(capfd, tmp_path, monkeypatch):
         return Finished(stopped.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+def eventually(condition, patience=90):
+    """Waits for something that happens in the background. The patience is no claim about speed."""
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result

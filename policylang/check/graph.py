@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -113,16 +114,27 @@ class Program:
     def roots(self) -> list[int]:
         return [self.sequencer, *(rule.node for rule in self.rules)]
 
-    @property
+    @cached_property
     def inputs(self) -> list[Input]:
         """The signals, contexts and params that a ranking reads."""
         return leaves(self.nodes, self.roots, INPUT)
 
-    @property
+    @cached_property
     def columns(self) -> list[Input]:
         return [item for item in self.inputs if item.role != "param"]
 
-    @property
+    @cached_property
+    def remembered(self) -> set[int]:
+        """The nodes that are computed for rows served earlier too."""
+        sequencer, rules = self.nodes[self.sequencer], [self.nodes[rule.node] for rule in self.rules]
+        objectives = [index for index in sequencer.keywords.values() if self.nodes[index].kind is Kind.OBJECTIVES]
+        return {*sequencer.args[1:], *objectives, *(rule.args[0] for rule in rules if rule.op in ("cap", "at_most"))}
+
+    @cached_property
+    def history_columns(self) -> list[Input]:
+        return [item for item in leaves(self.nodes, self.remembered, INPUT) if item.role == "signal"]
+
+    @cached_property
     def models(self) -> list[Model]:
         return leaves(self.nodes, self.roots, MODEL)
 

@@ -1,10 +1,16 @@
 """Turns kernel source into a callable, through an on-disk cache. A cache that fails only costs time."""
 
+import atexit
 import hashlib
 import logging
 import os
+import subprocess
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +26,7 @@ _log = logging.getLogger("policylang")
 _lock = threading.RLock()
 _loaded: dict[str, Kernel] = {}
 _compiled: list[str] = []
+_elsewhere = ContextVar("elsewhere", default=False)
 
 
 def compiled_count() -> int:
@@ -27,28 +34,52 @@ def compiled_count() -> int:
     return len(_compiled)
 
 
+@contextmanager
+def compiling_elsewhere() -> Iterator[None]:
+    """Within it, this thread has other processes compile, and only loads: compiling holds the GIL for seconds."""
+    token = _elsewhere.set(True)
+    try:
+        yield
+    finally:
+        _elsewhere.reset(token)
+
+
 def load_kernel(source: str) -> Kernel:
     """The function `kernel` that the source defines, compiled for its `SIGNATURE`."""
     if source not in _loaded:
+        name = "policylang_" + hashlib.sha256((_fingerprint() + source).encode()).hexdigest()[:32]
+        folder = _private_folder(Path(os.environ.get("POLICYLANG_CACHE") or platformdirs.user_cache_dir("policylang")))
+        folder = folder or _scratch_folder()
+        path = (folder or Path()) / f"{name}.py"
+        if folder and _elsewhere.get() and not path.with_suffix(".done").exists():
+            _compile_in_child(source, folder)
         with _lock:
             if source not in _loaded:
-                _loaded[source] = _load(source)
+                _loaded[source] = _load(source, path, cached=folder is not None)
     return _loaded[source]
 
 
-def _load(source: str) -> Kernel:
-    name = "policylang_" + hashlib.sha256((_fingerprint() + source).encode()).hexdigest()[:32]
-    folder = _private_folder()
-    path = (folder or Path()) / f"{name}.py"
-    module = sys.modules[name] = ModuleType(name)  # Numba looks it up by name when it loads from the cache
+def _compile_in_child(source: str, folder: Path) -> None:
+    # Not multiprocessing, whose `spawn` would run the caller's script again.
+    environment = os.environ | {"POLICYLANG_CACHE": str(folder.parent), "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-P", "-m", "policylang.compiler.child"]
+    try:
+        subprocess.run(command, input=source.encode(), env=environment, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        _log.warning("compiling in this process, since another could not: %s", error)
+
+
+def _load(source: str, path: Path, cached: bool) -> Kernel:
+    module = sys.modules[path.stem] = ModuleType(path.stem)  # Numba looks it up by name when it loads from the cache
     exec(compile(source, path, "exec"), module.__dict__)
     kernel = None
-    if folder:
+    if cached:
         try:
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists() or path.read_bytes() != source.encode():
                     path.write_bytes(source.encode())
                 kernel = _through_cache(module)
+                path.with_suffix(".done").touch()
         except OSError as error:
             _log.info("the kernel cache cannot be used: %s", error)
     if kernel is None:
@@ -56,7 +87,7 @@ def _load(source: str) -> Kernel:
         kernel.compile(module.SIGNATURE)
     kernel.disable_compile()
     if kernel.stats.cache_misses:
-        _compiled.append(name)
+        _compiled.append(path.stem)
     return kernel
 
 
@@ -78,11 +109,20 @@ def _dispatcher(module: ModuleType, cached: bool) -> Kernel:
     return numba.njit(cache=cached, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(module.kernel)
 
 
-def _private_folder() -> Path | None:
+@cache
+def _scratch_folder() -> Path | None:
+    """A cache for the life of the process, where there is no other."""
+    try:
+        scratch = tempfile.TemporaryDirectory(prefix="policylang-")
+    except OSError:
+        return None
+    atexit.register(scratch.cleanup)
+    return _private_folder(Path(scratch.name))
+
+
+def _private_folder(home: Path) -> Path | None:
     """Numba's cache files are pickles, so they are read only from a folder that no one else can write to."""
-    folder = (
-        Path(os.environ.get("POLICYLANG_CACHE") or platformdirs.user_cache_dir("policylang")).absolute() / "kernels"
-    )
+    folder = home.absolute() / "kernels"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
@@ -92,7 +132,7 @@ def _private_folder() -> Path | None:
     if hasattr(os, "getuid") and (status.st_uid != os.getuid() or status.st_mode & 0o022):
         _log.warning("not using the kernel cache %s: other users can write to it", folder)
         return None
-    return folder
+    return folder if os.access(folder, os.W_OK) else None
 
 
 @cache

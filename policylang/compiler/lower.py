@@ -21,7 +21,6 @@ _RULE_KINDS = {
     "at_least": table.AT_LEAST,
     "pin": table.PIN,
 }
-_READS_HISTORY = ("cap", "at_most")
 
 
 @dataclass(frozen=True)
@@ -41,10 +40,9 @@ def lower(program: Program) -> Plan:
     nodes, constants = program.nodes, Constants(program.nodes)
     sequencer = nodes[program.sequencer]
     arguments = [index for index in sequencer.operands if nodes[index].kind is not Kind.COUNT]
-    remembered = {*sequencer.args[1:], sequencer.keywords.get("objectives")}
+    remembered = program.remembered
     rules = tuple(sorted(program.rules, key=lambda rule: not rule.required))
     rule_nodes = [nodes[rule.node] for rule in rules]
-    remembered |= {node.args[0] for node in rule_nodes if node.op in _READS_HISTORY}
     outputs = (*arguments, *(node.args[0] for node in rule_nodes))
 
     rows = [_table_row(program, constants, rule, len(arguments) + i) for i, rule in enumerate(rules)]

@@ -43,15 +43,19 @@ class Batch:
             given = parent.bound[item.name] if parent else bind_context(table, lists, item, context, self.vocabulary)
             self.bound[item.name] = given
         self.size = table.size
+        if not self.size and (error := bad_input(step.contexts, self.bound, lists, context)):  # no kernel will run
+            raise error
         self.served, self._served_values, self._served_vectors = 0, np.empty(0), NO_VECTORS
         self._predictions: dict[str, Floats] = {}
 
     def remember(self, history: Table) -> None:
         """Takes in the rows that were served before this batch's one list."""
         plan = self.engine.plan
-        if not history.size or not self.size or not any(index is not None for index in plan.history):
+        if not (history.size or len(history.names)) or not self.engine.program.remembered:
             return
         step = self.engine.step(plan.history)
+        if not self.size and step.contexts:  # an empty list need not bring them
+            return
         try:
             past = Batch(self.engine, step, history, one_list(history.size), self.params, self.context, self)
             self._served_values = past.values(step)

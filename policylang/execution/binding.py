@@ -22,7 +22,10 @@ def bind_params(given: Mapping[str, Any], declared: Mapping[str, Input]) -> dict
     values = {}
     for name, cell in _known(given, declared, "param").items():
         item = declared[name]
-        value = cell if type(cell) is float else number(cell, item, None)
+        try:
+            value = cell if type(cell) is float else number(cell, item, None)
+        except InputError as error:
+            raise error.at(None, "params") from None
         lo, hi = item.bounds.lo, item.bounds.hi
         if not lo - SLACK <= value <= hi + SLACK or (item.kind is Kind.FLAG and value not in (0, 1)):
             raise wrong_cell(item, cell, None).at(None, "params")
@@ -41,7 +44,8 @@ def _known(given: Mapping[str, Any], declared: Mapping[str, Input], role: str) -
         if name not in declared or declared[name].role != role:
             names = [item.name for item in declared.values() if item.role == role]
             hint = suggest(str(name), names) or (f"it has {listed(names)}" if names else "it has none")
-            raise InputError(f"the policy has no {role} `{shorten(str(name))}`; {hint}", str(name))
+            problem = f"the policy has no {role} `{shorten(str(name))}`; {hint}"
+            raise InputError(problem, str(name), part="params" if role == "param" else role)
     return given
 
 
@@ -58,7 +62,7 @@ def bind_context(table: Table, lists: Lists, item: Input, given: Mapping[str, An
         if not table.size:
             return _bind([], item, vocabulary)
         hint = suggest(item.name, map(str, table.names)) or "pass it with the call, or as a column"
-        raise InputError(f"the context `{item.name}` is missing; {hint}", item.name)
+        raise InputError(f"the context `{item.name}` is missing; {hint}", item.name, part="context")
     try:
         value = _bind([given.get(item.name)], item, vocabulary)
     except InputError as error:

@@ -65,7 +65,7 @@ class Vocabulary:
             "".join(values)  # the quickest proof that all are strings
             texts: Sequence[str] = values
         except TypeError:
-            texts = [cell if type(cell) is str else _text(cell, item, row) for row, cell in enumerate(values)]
+            texts = [cell if type(cell) is str else category_text(cell, item, row) for row, cell in enumerate(values)]
         codes = np.empty(len(texts))
         found = itemgetter(*texts)(self.codes) if len(texts) > 1 else [self.codes[text] for text in texts]
         struct.pack_into(f"{len(texts)}d", codes.data, 0, *found)
@@ -86,7 +86,7 @@ class Vocabulary:
 
     def _handle(self, members: Any, item: Input, row: int) -> int:
         listed = members if type(members) is list else cells(members, exact=True)
-        texts = (member if type(member) is str else _text(member, item, row) for member in listed)
+        texts = (member if type(member) is str else category_text(member, item, row) for member in listed)
         codes = frozenset(int(self.codes[text]) for text in texts if text)
         if codes not in self._handles:
             self._handles[codes] = len(self._constants.pool) + len(self._packed)
@@ -94,7 +94,7 @@ class Vocabulary:
         return self._handles[codes]
 
 
-def _text(cell: Any, item: Input, row: int) -> str:
+def category_text(cell: Any, item: Input, row: int) -> str:
     """A category is its text; "" for an empty cell. pandas turns integers into floats wherever one is missing."""
     if is_empty(cell):
         return ""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from policylang.check.graph import INPUT, Input, Model, Program, leaves
 from policylang.check.scope import bad_model
 from policylang.compiler import shared
@@ -41,6 +43,12 @@ class Engine:
         self.main = self.step(self.plan.outputs)
         self.features = {name: self.step(outputs) for name, outputs in self.plan.features.items()}
         self.sequencer: Any = getattr(shared, self.plan.sequencer) if self.plan.sequencer else None
+
+    def warm(self) -> None:
+        if self.program.remembered:
+            self.step(self.plan.history)
+        for name, predict in self.predictors.items():
+            predict(np.zeros((2, len(self.plan.features[name]))), np.array([0, 2]))
 
     def step(self, outputs: Outputs) -> Step:
         if outputs not in self._steps:

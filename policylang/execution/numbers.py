@@ -1,6 +1,7 @@
 """Columns of numbers, flags and vectors, in the form that kernels read. Ranges are checked in the kernels."""
 
 import math
+import reprlib
 import struct
 from decimal import Decimal
 from numbers import Real
@@ -10,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from policylang.check.graph import Input
-from policylang.diagnostics import shorten
 from policylang.errors import InputError
 from policylang.execution.columns import Cells, cells, is_column, library
 from policylang.kernels.jit import Floats, Vectors
@@ -28,7 +28,7 @@ def is_empty(cell: Any) -> bool:
 
 def wrong_cell(item: Input, cell: Any, row: int | None, wanted: str = "") -> InputError:
     value = cell.item() if isinstance(cell, np.generic) else cell
-    shown = "a huge integer" if isinstance(value, int) and value.bit_length() > 1000 else shorten(repr(value))
+    shown = "a huge integer" if isinstance(value, int) and value.bit_length() > 1000 else reprlib.repr(value)
     what = f"the text {shown}" if isinstance(cell, str) else shown
     return InputError(f"`{item.name}` is {what}, not {wanted or 'a ' + item.type}", item.name, row)
 

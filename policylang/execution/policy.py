@@ -54,6 +54,10 @@ class Policy:
         """The generated Numba source."""
         return "\n\n".join(step.stage.source for step in (*self._engine.features.values(), self._engine.main))
 
+    def warm(self) -> None:
+        """Does now what the first `rank`, with history or without, would otherwise wait for."""
+        self._engine.warm()
+
     def rank(
         self,
         candidates: Any,

@@ -1,6 +1,6 @@
 """What ranking gives: for one list, and for a table of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from policylang.errors import InputError
@@ -17,11 +17,15 @@ class Unmet(NamedTuple):
     slot: int
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Ranking:
     order: Ints  # row positions, best first
     scores: Floats  # of those rows
     unmet: list[Unmet]
+    # A runner fills these in: the policy that served, its version, and the arm of an experiment.
+    policy: str | None = field(default=None, init=False)
+    version: str | None = field(default=None, init=False)
+    arm: str | None = field(default=None, init=False)
 
 
 @dataclass(frozen=True, eq=False)

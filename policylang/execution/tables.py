@@ -42,7 +42,7 @@ class Table(ABC):
         return self.native[name]
 
     def _missing(self, name: str) -> list[Any]:
-        if not self.size and not self.names:
+        if not self.size and not len(self.names):
             return []
         raise missing_column(name, [str(header) for header in self.names])
 

@@ -1,16 +1,15 @@
 """Example cases, from a TOML file beside the policy: radio.test.toml for radio.policy."""
 
 import math
-import tomllib
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from policylang.diagnostics import Diagnostic, Source, Span
-from policylang.errors import InputError, PolicyError
+from policylang.errors import InputError
 from policylang.execution import Policy, Ranking
+from policylang.settings import parse_toml
 
 _Table = list[dict[str, Any]] | dict[str, list[Any]]
 
@@ -82,16 +81,5 @@ def cases_path(policy_path: Path) -> Path:
 
 
 def parse_cases(content: bytes, path: Path) -> list[Case]:
-    try:
-        cases = _CaseFile.model_validate(tomllib.loads(content.decode("utf-8-sig"))).case
-    except ValidationError as error:
-        problems = [f"{_place(problem['loc'])}: {problem['msg']}" for problem in error.errors()]
-    except ValueError as error:
-        problems = [f"not TOML in UTF-8: {error}"]
-    else:
-        return [case.model_copy(update={"name": case.name or f"case {n}"}) for n, case in enumerate(cases, 1)]
-    raise PolicyError([Diagnostic(problem, Span(Source(str(path)))) for problem in problems])
-
-
-def _place(location: tuple[int | str, ...]) -> str:
-    return " ".join(str(part + 1) if isinstance(part, int) else f"`{part}`" for part in location[:3])
+    cases = parse_toml(_CaseFile, content, path).case
+    return [case.model_copy(update={"name": case.name or f"case {n}"}) for n, case in enumerate(cases, 1)]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from policylang.check import Report, check_file
+from policylang.check.compatibility import breaking_changes
 from policylang.check.graph import Input, Program
 from policylang.errors import InputError, PolicyError
 from policyrun.cli.options import (
@@ -29,6 +30,10 @@ def check(
     data: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Also check a table against it.")
     ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, metavar="OLD", help="Fail if callers of OLD would break."),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     by: By = None,
     settings: Settings = None,
@@ -39,6 +44,7 @@ def check(
 
     Example: policyc check policies/ --strict
     """
+    old = check_file(against, pairs(models, "--model")) if against else None
     results = []
     for path in policy_files(paths):
         report = check_file(path, pairs(models, "--model"))
@@ -46,6 +52,9 @@ def check(
         if data and report.program and not report.errors:
             result["data"] = _check_data(report.program, data, by, settings)
             result["ok"] &= not result["data"]["errors"]
+        if old and report.program:
+            result["breaks"] = list(breaking_changes(old.program or old.accepted(), report.program))
+            result["ok"] &= not result["breaks"]
         results.append(result)
         if output_format is Format.TEXT:
             _print(report, result)
@@ -111,6 +120,12 @@ def _print(report: Report, result: dict[str, Any]) -> None:
             say("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
         for model in result["models"]:
             say(f"  model {model['name']}: {model['file']}{'' if model['found'] else ' (not there yet)'}")
+    if "breaks" in result:
+        say(
+            f"  breaks callers in {plural(len(result['breaks']), 'way')}:" if result["breaks"] else "  breaks no caller"
+        )
+        for change in result["breaks"]:
+            say(f"    {change}")
     if "data" in result:
         for error in result["data"]["errors"]:
             note(f"error: {error}")

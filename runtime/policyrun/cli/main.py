@@ -8,16 +8,27 @@ import typer
 
 from policylang.diagnostics import printable
 from policylang.errors import InputError, MissingExtraError, PolicyError
-from policyrun.cli import check, demo, explain, fmt, fuzz, run, test, train
+from policyrun.cli import check, demo, explain, fmt, fuzz, replay, run, serve, test, train
 
 app = typer.Typer(
-    help="Check, run and test ranking policies.",
+    help="Check, run, test and serve ranking policies.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (check.check, run.run, explain.explain, test.test, fuzz.fuzz, fmt.fmt, train.train, demo.demo):
+for command in (
+    check.check,
+    run.run,
+    explain.explain,
+    test.test,
+    fuzz.fuzz,
+    fmt.fmt,
+    serve.serve,
+    replay.replay,
+    train.train,
+    demo.demo,
+):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""Policies that are live: the runner, experiments, the decision log, and HTTP."""
