@@ -1,4 +1,4 @@
 from benchmarks import headline, language, serving, startup
 
-for benchmark in (headline, language, startup, serving):
+for benchmark in (headline, language, startup, serving, study):
     benchmark.main()

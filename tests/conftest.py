@@ -81,3 +81,13 @@ def eventually(condition, patience=90):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return result
+
+
+def measured(policy, table, *names, k=5):
+    """The means of some metrics of `sat`, with ties going by the table's order."""
+    from policyrun.offline.reading import DataFile
+    from policyrun.offline.study.metrics import Metrics
+    from policyrun.offline.study.pools import Pools
+
+    metrics = Metrics(Pools.of(DataFile("table", table), "session", seed=None), "sat", k)
+    return [metric(metrics.pools.rank(policy, k)).mean() for metric in metrics.select(names).values()]

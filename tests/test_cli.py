@@ -55,6 +55,8 @@ def test_json_lines_keep_their_shape(policyc):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("boost", "boost,mix").replace("e\n", 'e,12" mix\n'),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace("session,id,sim,boost", "Session,id, SIM ,Boost")
         .replace("true", "Yes")
@@ -90,6 +92,10 @@ def test_sets_vectors_and_contexts_in_a_csv_file(policyc):
         ("b.csv", "Sim,SIM,boost\n0,1,1\n", "`sim` could be any of the columns `Sim`, `SIM`"),
         ("b.csv", "sim,sim,boost\n0,1,1\n", "two columns are named `sim`"),
         ("b.csv", "sim,boost\n0,1\n0,5,1\n", "line 3 has 3 cells"),
+        ("b.csv", "sim,boost,x\n0,1,a\n0,1", "line 3 has 2 cells"),
+        ("b.csv", 'sim,boost,x\n0,1,"Heroes" live\n', "line 2 is not CSV"),
+        ("b.csv", "x;sim;boost\n0,5;1.000;1\n", "use one decimal mark"),
+        ("b.jsonl", '{"sim": 0, "boost": 1}\n{"sim": 0, "Boost": 1}', "`boost` could be any of"),
         ("b.csv", "sim;boost\n0,5;1\n0.5;1\n", "use one decimal mark"),
         ("b.csv", "sim,boost\n\x1b[2J,1\n", "'\\x1b[2J'"),
         ("b.csv", "sim,boost\né,1\n".encode("latin-1"), "line 2 is not UTF-8"),
@@ -231,3 +237,22 @@ def test_demo(policyc):
     assert "simulated" in finished.out
     rows = {line[:17].strip(): line[17:].split() for line in finished.out.splitlines()}
     assert float(rows["mostra.policy"][3]) > float(rows["the encoder alone"][3])  # more boosted tracks
+
+
+@pytest.mark.parametrize("content", ["cat\n7.0\n8.0\n\n", "id, cat\na, 7\nb, 8"])
+def test_csv_categories_meet_their_constants(policyc, content):
+    Path("a.policy").write_text("signal cat: category\nlookup(cat, {7: 2}; default=1)")
+    Path("a.csv").write_text(content)
+    assert pl.read_csv(policyc("run", "a.policy", "a.csv").out.encode())["policy_score"].to_list() == [2, 1]
+
+
+def test_signals_keep_their_types_from_csv_to_parquet(policyc):
+    Path("a.csv").write_text("sim,boost\n0.5,Yes\n1e-05,no")
+    policyc("run", "a.policy", "a.csv", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet").select("sim", "boost").rows() == [(0.5, True), (1e-5, False)]
+
+
+@pytest.mark.parametrize("target", ["csv", "parquet", "jsonl"])
+def test_half_an_emoji_passes_through(policyc, target):
+    Path("a.jsonl").write_text('{"sim": 0.5, "boost": 0, "t": "a\\ud83d"}')
+    assert policyc("run", "a.policy", "a.jsonl", "-o", f"out.{target}").code == 0

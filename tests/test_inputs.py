@@ -36,6 +36,8 @@ KINDS = {
     "polars": lambda frame: frame,
     "pandas": lambda frame: frame.to_pandas(),
     "pandas on arrow": lambda frame: frame.to_pandas(use_pyarrow_extension_array=True),
+    "arrow with views": lambda frame: pa.table(frame),
+    "arrow with dictionaries": lambda frame: frame.cast({"brand": pl.Categorical, "user": pl.Categorical}).to_arrow(),
     "arrow": lambda frame: pa.concat_tables([frame[:3].to_arrow(), frame[3:].to_arrow()]),
 }
 
@@ -120,7 +122,7 @@ def test_awkward_columns(column):
         ({"shop": 1.5}, "`shop` is 1.5, not a category"),
         ({"shop": True}, "`shop` is True, not a category"),
         ({"tags": "a"}, "`tags` is the text 'a', not a set"),
-        ({"v": [1]}, r"`v` has 1 numbers, and is declared vector\[2\]"),
+        ({"v": [1]}, r"`v` has the length 1, and is declared vector\[2\]"),
         ({"v": [1, None]}, "`v` holds an empty part"),
         ({"v": [1, float("inf")]}, "`v` holds an infinity"),
         ({"v": None}, "`v` is empty"),
@@ -195,7 +197,9 @@ def test_a_context_is_a_column_that_is_constant_in_each_list():
         policy.score(table | {"hour": [1, 2, 3]}, by="user")
 
 
-@pytest.mark.parametrize("keys", [[5, 3, 5, 3], [2**62, -(2**62), 2**62, -(2**62)], [1.5, 0.5, 1.5, 0.5]])
+@pytest.mark.parametrize(
+    "keys", [[5, 3, 5, 3], [2**62, -(2**62), 2**62, -(2**62)], [1.5, 0.5, 1.5, 0.5], np.array([1, 2, "1", "2"], object)]
+)
 def test_lists_come_in_order_of_first_appearance(keys):
     table = {"key": np.array(keys), "sim": np.array([0.1, 0.2, 0.3, 0.4])}
     assert policylang.compile("sim").rank_table(table, "key")["sim"].tolist() == [0.3, 0.1, 0.4, 0.2]

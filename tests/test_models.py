@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import safetensors.torch
 import torch
-from conftest import MOSTRA
+from conftest import MOSTRA, measured
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +15,6 @@ from policylang import InputError, PolicyError
 from policylang.check import check_text
 from policylang.models.file import ModelFile
 from policylang.testing import calls, check_laws
-from policyrun.offline.metrics import ndcg
 from policyrun.offline.training import train
 
 
@@ -46,7 +45,7 @@ def test_padding_changes_no_score_and_the_list_does(encoder, table):
 
 def test_training_learns_and_repeats_from_its_seed(encoder, table):
     def quality(policy):
-        return ndcg(policy.rank_lists(table, "session", 5), table, "sat", "session", 5).mean()
+        return measured(policy, table, "ndcg")[0]
 
     assert quality(encoder) > quality(policylang.compile("1")) + 0.05
     runs = [train(table[:600], "sat", ["sim"], "session", seed=seed, epochs=1).content for seed in (1, 1, 2)]

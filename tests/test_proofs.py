@@ -54,6 +54,8 @@ def test_ranges(text, shown):
         "let seen = n > 0\nif(seen, 1 / n, 0)",
         "n > 0 and clicks / n > 0.1",
         "if(present(o), sqrt(o), 0)",
+        "if(present(o), minmax(o), 0)",
+        "let m = zscore(o)\nif(present(o), m, 0)",
         "sqrt(x * x + sim * sim)",
         "1 / exp(x)",
         "1 / rank_score(x)",

@@ -1,18 +1,15 @@
 import polars as pl
 import pytest
-from conftest import OWA
+from conftest import OWA, measured
 
 import policylang
-from policyrun.offline.metrics import checked_column, mean_served, ndcg
 from policyrun.offline.training import train
 
 FEATURES = "sim track_aff artist_aff disc popularity track_plays track_skips artist_plays artist_skips days_since"
 
 
 def figures(policy, table):
-    ranked = policy.rank_lists(table, "session", 5)
-    shares = [mean_served(ranked, checked_column(table, name)).mean() for name in ("sat", "discovery")]
-    return [ndcg(ranked, table, "sat", "session", 5).mean(), *shares]
+    return measured(policy, table, "ndcg", "satisfaction", "discovery")
 
 
 @pytest.mark.parametrize(

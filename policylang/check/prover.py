@@ -98,6 +98,13 @@ class _Prover:
         fact = facts.get(self.numbers[index])
         if fact is not None:
             bounds &= fact
+        source = index
+        while bounds.absent and facts:  # a list operator is absent just where its input is
+            node = self.nodes[named(self.nodes, source)]
+            if node.op not in OPERATORS or OPERATORS[node.op].role is not Role.LIST:
+                break
+            source = node.args[0]
+            bounds = replace(bounds, absent=facts.get(self.numbers[source], bounds).absent)
         if self.nodes[index].kind is Kind.FLAG and not bounds.empty:
             return Range(float(math.ceil(bounds.lo)), float(math.floor(bounds.hi)), absent=bounds.absent)
         return bounds

@@ -44,6 +44,7 @@ def _known(given: Mapping[str, Any], declared: Mapping[str, Input], role: str) -
         if name not in declared or declared[name].role != role:
             names = [item.name for item in declared.values() if item.role == role]
             hint = suggest(str(name), names) or (f"it has {listed(names)}" if names else "it has none")
+            hint = f"it is a {declared[name].role}" if name in declared else hint
             problem = f"the policy has no {role} `{shorten(str(name))}`; {hint}"
             raise InputError(problem, str(name), part="params" if role == "param" else role)
     return given

@@ -31,6 +31,10 @@ def cells(column: Any, exact: bool = False) -> Cells:
         case "torch":
             tensor = column.detach().cpu()
             return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
+        case "pandas" | "polars" if len(column.shape) == 2:  # a frame whose columns are a vector's parts
+            return column.to_numpy()
+        case "pandas" if hasattr(column.dtype, "pyarrow_dtype"):
+            return _arrow_cells(column.array.__arrow_array__(), exact)
         case "pandas":
             if isinstance(column.dtype, np.dtype) and _numeric(column):
                 return column.to_numpy()
@@ -85,28 +89,38 @@ def _arrow_cells(column: Any, exact: bool) -> Cells:
 
 def factorise(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
     """Each row's position among the column's distinct values, and those; None where a dict does as well."""
-    if len(column) < _WORTH_FACTORISING:
+    if len(column) < _WORTH_FACTORISING or len(getattr(column, "shape", ())) > 1:
         return None
-    if type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "iu":
+    if type(column) is np.ndarray and column.dtype.kind in "iu":
         lo, hi = int(column.min()), int(column.max())
         if hi - lo < len(column) // 4 and hi < 2**63:
             return column.astype(np.int64, copy=False) - lo, list(range(lo, hi + 1))
         distinct, positions = np.unique(column, return_inverse=True)
         return positions, distinct.tolist()
     match library(column):
-        case "pandas" if str(column.dtype) != "object" and not str(column.dtype).startswith(("list", "struct")):
+        case "pandas" if hasattr(column.dtype, "pyarrow_dtype"):
+            return _factorise_arrow(column.array.__arrow_array__())
+        case "pandas" if str(column.dtype) != "object":
             positions, distinct = column.factorize()
             return np.where(positions < 0, len(distinct), positions), [*distinct.tolist(), None]
         case "polars":
             return _factorise_polars(column)
-        case "pyarrow" if column.type.num_fields == 0:
-            import pyarrow as pa
-
-            whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-            encoded = whole.dictionary_encode()
-            positions = encoded.indices.cast(pa.int64()).fill_null(len(encoded.dictionary))
-            return np.asarray(positions), [*encoded.dictionary.to_pylist(), None]
+        case "pyarrow":
+            return _factorise_arrow(column)
     return None
+
+
+def _factorise_arrow(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
+    import pyarrow as pa
+
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    is_text = kind in (pa.string(), pa.large_string())
+    if not is_text and not pa.types.is_integer(kind):
+        return None
+    plain = column.cast(pa.large_string() if is_text else kind)
+    encoded = (plain.combine_chunks() if isinstance(plain, pa.ChunkedArray) else plain).dictionary_encode()
+    positions = encoded.indices.cast(pa.int64()).fill_null(len(encoded.dictionary))
+    return np.asarray(positions), [*encoded.dictionary.to_pylist(), None]
 
 
 def _factorise_polars(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
@@ -130,8 +144,19 @@ def _factorise_polars(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
 def take(column: Any, rows: NDArray[np.int64]) -> Any:
     """Those rows of a column, as the same kind of column."""
     match library(column):
-        case "pandas" | "pyarrow":
+        case "pandas":
             return column.take(rows)
+        case "pyarrow":
+            return _take_arrow(column, rows)
         case "polars" | "torch":
             return column[rows]
     return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
+
+
+def _take_arrow(column: Any, rows: NDArray[np.int64]) -> Any:
+    import pyarrow as pa
+
+    try:
+        return column.take(rows)
+    except pa.ArrowNotImplementedError:  # as for the string views that Polars exports
+        return pa.array([column[row].as_py() for row in rows.tolist()], column.type)

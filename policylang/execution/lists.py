@@ -42,6 +42,8 @@ def one_list(size: int) -> Lists:
 def find_lists(table: Table, by: str | None) -> Lists:
     if by is None:
         return one_list(table.size)
+    if not isinstance(by, str):
+        raise InputError(f"`by` is the name of one column, not {by!r}; to use several, join them into one", "by")
     keys = _keys(table.column(by), by)
     if not len(keys):
         return one_list(0)
@@ -76,6 +78,8 @@ def _keys(column: Any, by: str) -> Ints:
         values, known = cells(column, exact=True), {}
         try:
             listed = values.tolist() if isinstance(values, np.ndarray) else values
+            if {str, int} <= set(map(type, listed)):  # 7 and "7" are one key, as they are one category
+                listed = [str(key) if type(key) is int else key for key in listed]
             positions = np.fromiter(map(known.setdefault, listed, count()), np.int64, len(values))
         except TypeError:
             raise InputError(f"`{by}` cannot name lists: it needs one plain value a row", by) from None

@@ -118,7 +118,7 @@ def _matrix(values: Cells, item: Input) -> NDArray[Any]:
         if not is_column(cell):
             raise wrong_cell(item, cell, row)
         if len(cell) != item.size:
-            raise InputError(f"`{item.name}` has {len(cell)} numbers, and is declared {item.type}", item.name, row)
+            raise InputError(f"`{item.name}` has the length {len(cell)}, and is declared {item.type}", item.name, row)
         try:
             matrix[row] = numbers(cell, item)
         except InputError:

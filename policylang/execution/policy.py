@@ -170,6 +170,8 @@ def load(path: StrPath, models: Mapping[str, StrPath] | None = None) -> Policy:
 
 def compile(text: str, models: Mapping[str, StrPath] | None = None) -> Policy:
     """Checks and compiles a policy's text. Its imports and models are found from the working directory."""
+    if not isinstance(text, str):
+        raise TypeError(f"compile takes a policy's text, not {type(text).__name__}; for a file, call `load`")
     return Policy(check_text(text, models=models).accepted())
 
 

@@ -140,7 +140,9 @@ class _Arrow(Table):
     def take(self, rows: NDArray[np.int64], added: Added) -> Any:
         import pyarrow as pa
 
-        taken = self.native.take(rows)
+        taken = type(self.native).from_arrays(
+            [take(column, rows) for column in self.native.columns], schema=self.native.schema
+        )
         for name, column in added.items():
             taken = taken.append_column(name, pa.array(column))
         return taken

@@ -63,7 +63,7 @@ def beam(
     """Like `greedy`; but returns -1 if a total overflowed."""
     longest = longest_list(bounds)
     shift, deepest = bounds[0] - served, min(k, longest)
-    patterns = min(longest, 1 << objectives)
+    patterns = longest if len(rules) else min(longest, 1 << objectives)
     board = new_board(rules, values, pool, served, codes, width, deepest)
     buckets = new_buckets(longest)
     lanes = Lanes(
@@ -98,11 +98,9 @@ def _search(board: Board, buckets: Buckets, lanes: Lanes, first: int, n: int, k:
     reach = values[EPS, first] + _SLACK
     # Rules may send any slot far down the list. Without them, most candidates can never be reached.
     depth, reached = (n, n) if len(board.rules) else (k + width - 1, k)
-    count = fill(
-        buckets, values[SCORE, first : first + n], values[OBJECTIVES, first : first + n], reached, reach, depth
-    )
-    for candidate in range(buckets.starts[count]):
-        buckets.rows[candidate] += first
+    count = fill(buckets, values, first, n, reached, reach, depth)
+    for bucket in range(count):
+        buckets.objectives[bucket] = int(values[OBJECTIVES, buckets.rows[buckets.starts[bucket]]])
     for lane in range(width):
         _clear(board, buckets, lanes, lane, count)
     lanes.kept[0, 0, _LANE], lanes.kept[0, 0, _LAPSES], lanes.totals[0, 0] = 0, 0, 0.0
@@ -155,14 +153,11 @@ def _best_allowed(board: Board, buckets: Buckets, lanes: Lanes, count: int, lane
     """The least mask among the unplaced candidates, and the best score that has it."""
     least, best = BARRED, -math.inf
     for bucket in range(count):
-        for candidate in range(lanes.heads[lane, bucket], buckets.starts[bucket + 1]):
-            score = buckets.scores[candidate]
-            if not lanes.used[lane, candidate]:
-                mask = violations(board, lane, buckets.rows[candidate])[0]
-                if mask < least or (mask == least and score > best):
-                    least, best = mask, score
-            if least == 0 and score <= best:
-                break
+        head = lanes.heads[lane, bucket]
+        if head < buckets.starts[bucket + 1] and (least or buckets.scores[head] > best):
+            mask = violations(board, lane, buckets.rows[head])[0]
+            if mask < least or (mask == least and buckets.scores[head] > best):
+                least, best = mask, buckets.scores[head]
     return least, best
 
 
@@ -193,14 +188,19 @@ def _offer(
 
     kept, totals = lanes.kept[~slot & 1], lanes.totals[~slot & 1]
     for bucket in range(count):
+        head = lanes.heads[lane, bucket]
+        if head == buckets.starts[bucket + 1] or best - buckets.scores[head] > reach:
+            continue
+        if violations(board, lane, buckets.rows[head])[0] != mask:
+            continue
         gain = 0.0
         for objective in range(lanes.counts.shape[1]):
             gain += lanes.worth[lanes.counts[lane, objective]] * (buckets.objectives[bucket] >> objective & 1)
-        for candidate in range(lanes.heads[lane, bucket], buckets.starts[bucket + 1]):
-            score, row = buckets.scores[candidate], buckets.rows[candidate]
+        for candidate in range(head, buckets.starts[bucket + 1]):
+            score = buckets.scores[candidate]
             if best - score > reach:
                 break
-            if lanes.used[lane, candidate] or violations(board, lane, row)[0] != mask:
+            if lanes.used[lane, candidate]:
                 continue
             total = lanes.totals[slot & 1, parent] + (score + weight * gain) / discount
             rank = found

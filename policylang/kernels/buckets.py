@@ -1,10 +1,11 @@
-"""Sorts a list's candidates into buckets by their objectives. In a bucket, a beam needs only the best few."""
+"""Sorts a list's candidates into buckets of peers. In a bucket, a beam needs only the best few."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from policylang.kernels.jit import Floats, Ints, allocating, lean, unsigned
+from policylang.kernels.peers import cell_of, clear_table
 from policylang.kernels.select import floor_of_top, rows_reaching, top_k, workspace
 
 
@@ -33,28 +34,22 @@ def new_buckets(n: int) -> Buckets:
 
 
 @lean
-def fill(buckets: Buckets, scores: Floats, objectives: Floats, k: int, reach: float, depth: int) -> int:
+def fill(buckets: Buckets, values: Floats, first: int, n: int, k: int, reach: float, depth: int) -> int:
     """Keeps the best `depth` of each bucket, of those within `reach` of the k-th best score. Returns the buckets."""
-    starts, table, rows = buckets.starts, buckets.table, buckets.rows
+    starts, table, rows, scores = buckets.starts, buckets.table, buckets.rows, values[0, first : first + n]
     floor = floor_of_top(scores, k, buckets.sort_keys, buckets.sort_rows)
-    near = rows_reaching(scores, floor - reach - 1e-15 * (abs(floor) + reach), rows)  # a little wide, against rounding
+    wide = floor - reach - 1e-15 * (abs(floor) + reach)  # against rounding
+    near = rows_reaching(scores, wide, rows)
 
-    cells = 2
-    while cells < 2 * near:
-        cells *= 2
-    for cell in range(cells):
-        table[cell] = -1
-    count = 0
+    cells, count = clear_table(table, near), 0
+    bucket_of = buckets.members  # by row, for the first of each bucket; not yet needed as `members`
     for i in range(near):
-        pattern = int(objectives[unsigned(rows[i])])
-        cell = (pattern + (pattern * 0x1E3779B97F4A7C15 >> 56) * (pattern >> 8)) & (cells - 1)
-        while table[cell] >= 0 and buckets.objectives[table[cell]] != pattern:
-            cell = (cell + 1) & (cells - 1)
+        cell = cell_of(table, cells, values, first + rows[i])
         if table[cell] < 0:
-            table[cell], buckets.objectives[count], starts[count] = count, pattern, 0
+            table[cell], bucket_of[rows[i]], starts[count] = first + rows[i], count, 0
             count += 1
-        buckets.bucket[i] = table[cell]
-        starts[table[cell]] += 1
+        buckets.bucket[i] = bucket_of[table[cell] - first]
+        starts[buckets.bucket[i]] += 1
 
     starts[count] = 0
     for bucket in range(count):
@@ -62,7 +57,7 @@ def fill(buckets: Buckets, scores: Floats, objectives: Floats, k: int, reach: fl
     for i in range(near - 1, -1, -1):  # backwards, so that each bucket's end becomes its start
         starts[buckets.bucket[i]] -= 1
         member = starts[buckets.bucket[i]]
-        buckets.members[member], buckets.member_scores[member] = rows[i], scores[unsigned(rows[i])]
+        buckets.members[member], buckets.member_scores[member] = first + rows[i], scores[unsigned(rows[i])]
 
     kept = 0
     for bucket in range(count):

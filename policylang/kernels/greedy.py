@@ -1,15 +1,17 @@
 """Fills slots one by one with the best candidate left: the sort under rules, `mmr`, `dpp` and `spread`.
 
 A candidate's gain only falls and its lasting violations only grow. So the candidates wait in a heap under the keys
-that they last had, and only those that could still win are looked at again. Most never even enter it.
+that they last had, and only those that could still win are looked at again. Most never enter it,
+and of peers only the best stands in it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from policylang.kernels.gains import SCORE, Gains, begin_list, ceiling, count_group, gain, new_gains, take
+from policylang.kernels.gains import DPP, MMR, SCORE, Gains, begin_list, ceiling, count_group, gain, new_gains, take
 from policylang.kernels.jit import Floats, Ints, Vectors, allocating, inlined, lean
+from policylang.kernels.peers import cell_of, clear_table
 from policylang.kernels.rules import (
     BARRED,
     Board,
@@ -22,6 +24,8 @@ from policylang.kernels.rules import (
     violations,
 )
 from policylang.kernels.select import longest_list, top_k, workspace
+
+_NONE, _GONE = -1, -2
 
 
 class Entry(NamedTuple):
@@ -39,6 +43,8 @@ class Heap(NamedTuple):
     stack: Ints  # for searching it
     sort_keys: Floats
     sort_rows: Ints
+    table: Ints  # of peers: the last of each to enter
+    follower: Ints  # [item]: the peer that waits behind it, or _NONE; or _GONE once it is placed
 
 
 @allocating
@@ -62,8 +68,9 @@ def greedy(
     board = new_board(rules, values, pool, served, codes, np.int64(1), min(k, longest))
     gains = new_gains(method, values, vectors, shift, codes, longest, served + min(k, longest))
     masks, rows = np.empty(longest, np.int64), np.empty(longest, np.int64)
+    table, follower = np.empty(4 * longest + 4, np.int64), np.empty(longest, np.int64)
     sort_keys, sort_rows, heap_gains = workspace(longest)
-    heap = Heap(masks, heap_gains, rows, values[SCORE], np.empty(128, np.int64), sort_keys, sort_rows)
+    heap = Heap(masks, heap_gains, rows, values[SCORE], np.empty(128, np.int64), sort_keys, sort_rows, table, follower)
     done = 0
     for index in range(len(bounds) - 1):
         n = bounds[index + 1] - bounds[index]
@@ -83,24 +90,25 @@ def _sequence(board: Board, gains: Gains, heap: Heap, first: int, n: int, k: int
     for row in range(board.served):
         take(gains, row)
 
-    entered = n - n  # not a literal 0, for which Numba would compile `_enter` a second time
+    entered = size = n - n  # not a literal 0, for which Numba would compile `_enter` a second time
+    cells = clear_table(heap.table, n)
     frontier = Entry(-1, 0.0, 0.0, 0)  # the last to enter: all that are still outside come after it
     for slot in range(k):
         open_slot(board, lane, slot, k)
         while True:
-            size = entered - slot
             position, best = _find_best(board, gains, heap, first, size) if size else (0, Entry(BARRED, 0.0, 0.0, 0))
             if entered == n or not _before(frontier, best):
                 break
             wanted = min(n, max(2 * entered, 2 * k))
-            frontier, entered = _enter(gains, heap, first, n, size, entered, wanted), wanted
+            frontier, size = _enter(gains, heap, cells, first, n, size, entered, wanted)
+            entered = wanted
         if best.mask >= BARRED:
             for waiting in range(size):
                 note_unmet(report, blockers(board, lane, heap.rows[waiting], np.int64(BARRED)), slot)
             break
         if best.mask:
             note_unmet(report, gave_way(board, lane, slot, k, best.mask), slot)
-        _remove(heap, size, position)
+        size = _remove(gains, heap, first, size, position)
         place(board, lane, slot, best.row, np.int64(1))
         take(gains, best.row)
         report[0] += 1
@@ -112,15 +120,25 @@ def _sequence(board: Board, gains: Gains, heap: Heap, first: int, n: int, k: int
 
 
 @lean
-def _enter(gains: Gains, heap: Heap, first: int, n: int, size: int, entered: int, wanted: int) -> Entry:
-    """Adds the next best scores to the heap, and returns the last."""
+def _enter(
+    gains: Gains, heap: Heap, cells: int, first: int, n: int, size: int, entered: int, wanted: int
+) -> tuple[Entry, int]:
+    """Adds the next best scores. Returns the last of them, and the heap's new size."""
     start = top_k(heap.scores[first : first + n], wanted, heap.sort_keys, heap.sort_rows)
     entry = Entry(0, 0.0, 0.0, 0)
     for rank in range(entered, wanted):
         item = heap.sort_rows[start + rank]
         entry = Entry(0, ceiling(gains, first + item, item), heap.sort_keys[start + rank], first + item)
-        _store(heap, _rise(heap, size + rank - entered, entry), entry)
-    return entry
+        heap.follower[item], ahead = _NONE, -1
+        if gains.method != MMR and gains.method != DPP:  # where their vectors tell peers apart
+            cell = cell_of(heap.table, cells, gains.values, entry.row)
+            ahead, heap.table[cell] = heap.table[cell], entry.row
+        if ahead >= 0 and heap.follower[ahead - first] != _GONE:
+            heap.follower[ahead - first] = item
+        else:
+            _store(heap, _rise(heap, size, entry), entry)
+            size += 1
+    return entry, size
 
 
 @lean
@@ -189,6 +207,13 @@ def _rise(heap: Heap, position: int, entry: Entry) -> int:
 
 
 @inlined
-def _remove(heap: Heap, size: int, position: int) -> None:
-    last = _entry(heap, size - 1)
-    _sink(heap, size - 1, _rise(heap, position, last), last)
+def _remove(gains: Gains, heap: Heap, first: int, size: int, position: int) -> int:
+    """Its follower takes its place, under keys that cannot be too low. Returns the heap's new size."""
+    gone = _entry(heap, position)
+    item, heap.follower[gone.row - first] = heap.follower[gone.row - first], _GONE
+    if item == _NONE:
+        size, entry = size - 1, _entry(heap, size - 1)
+    else:
+        entry = Entry(gone.mask, ceiling(gains, first + item, item), heap.scores[first + item], first + item)
+    _sink(heap, size, _rise(heap, position, entry), entry)
+    return size

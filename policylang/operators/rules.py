@@ -12,7 +12,7 @@ _WITHIN = Parameter("within", (Kind.COUNT,), within=_SLOT)
 
 def _quota_concern(flag: Range, n: Range, first: Range | None = None) -> Concern | None:
     if first is not None and n.lo > first.lo:
-        return Concern(1, f"{n.lo:.0f} candidates do not fit in {first.lo:.0f} slots", "lower it, or raise `first`")
+        return Concern(1, f"{n.lo:.0f} candidates do not fit in the first {first.lo:.0f}", "lower it, or raise `first`")
     return None
 
 

@@ -2,34 +2,56 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
 from policylang.diagnostics import printable
 from policylang.errors import InputError, MissingExtraError, PolicyError
-from policyrun.cli import check, demo, explain, fmt, fuzz, replay, run, serve, test, train
+from policyrun.cli import (
+    abtest,
+    check,
+    demo,
+    diff,
+    evaluate,
+    explain,
+    fmt,
+    fuzz,
+    replay,
+    run,
+    serve,
+    signals,
+    test,
+    train,
+    tune,
+)
 
 app = typer.Typer(
-    help="Check, run, test and serve ranking policies.",
+    help="Check, run, measure and serve ranking policies.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    check.check,
-    run.run,
-    explain.explain,
-    test.test,
-    fuzz.fuzz,
-    fmt.fmt,
-    serve.serve,
-    replay.replay,
-    train.train,
-    demo.demo,
-):
-    app.command()(command)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "check": check.check,
+    "run": run.run,
+    "explain": explain.explain,
+    "test": test.test,
+    "fuzz": fuzz.fuzz,
+    "fmt": fmt.fmt,
+    "serve": serve.serve,
+    "replay": replay.replay,
+    "signals": signals.signals,
+    "eval": evaluate.evaluate,
+    "diff": diff.diff,
+    "tune": tune.tune,
+    "abtest": abtest.abtest,
+    "train": train.train,
+    "demo": demo.demo,
+}
+for name, command in _COMMANDS.items():
+    app.command(name)(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -35,6 +35,12 @@ Models = Annotated[
 ]
 OutputFormat = Annotated[Format, typer.Option("--format", help="json is for tools.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same result.")]
+Data = Annotated[Path, typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Logged lists, as for `run`.")]
+Label = Annotated[str, typer.Option(metavar="COLUMN", help="How good each row turned out: 0 or more.")]
+TopK = Annotated[int, typer.Option("-k", min=1, max=10**9, metavar="N", help="How many of each list to serve.")]
+User = Annotated[str | None, typer.Option(metavar="COLUMN", help="Resample by this. [default: user, if it exists]")]
+Logs = Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, metavar="LOG...", help="Decision logs.")]
+LogName = Annotated[str | None, typer.Option(help="Only the requests for this name, where a log has several.")]
 
 
 def pairs(assignments: Sequence[str] | None, option: str) -> dict[str, str]:
@@ -67,6 +73,19 @@ def params_and_context(assignments: Sequence[str] | None, program: "Program") ->
     return given
 
 
+def shared_settings(assignments: Sequence[str] | None, programs: Sequence["Program"]) -> list[dict[str, Any]]:
+    """`--set` for several policies: each gets the names that it declares, and those that none does."""
+    known = {name for program in programs for name, item in program.declared.items() if item.role != "signal"}
+
+    def applies(name: str, program: "Program") -> bool:
+        return name not in known or (name in program.declared and program.declared[name].role != "signal")
+
+    return [
+        params_and_context([text for text in assignments or () if applies(text.partition("=")[0], program)], program)
+        for program in programs
+    ]
+
+
 def policy_files(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
@@ -78,9 +97,9 @@ def policy_files(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def check_output(path: Path, suffixes: Sequence[str]) -> None:
+def check_output(path: Path, suffixes: Sequence[str], option: str = "-o") -> None:
     """Refuses a hopeless output before the work is done."""
     if path.suffix.lower() not in suffixes:
-        raise typer.BadParameter(f"end the name in {' or '.join(suffixes)}", param_hint="-o")
+        raise typer.BadParameter(f"end the name in {' or '.join(suffixes)}", param_hint=option)
     if not path.parent.is_dir():
-        raise typer.BadParameter(f"there is no folder {path.parent}", param_hint="-o")
+        raise typer.BadParameter(f"there is no folder {path.parent}", param_hint=option)

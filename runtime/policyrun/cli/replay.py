@@ -2,15 +2,24 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 import policylang
 from policylang.diagnostics import listed, shorten
 from policylang.errors import InputError
-from policyrun.cli.options import Format, Models, OutputFormat, PolicyFile, Settings, pairs, params_and_context
+from policyrun.cli.options import (
+    Format,
+    LogName,
+    Logs,
+    Models,
+    OutputFormat,
+    PolicyFile,
+    Settings,
+    pairs,
+    params_and_context,
+)
 from policyrun.cli.terminal import note, plural, say, working
 
 if TYPE_CHECKING:
@@ -20,8 +29,8 @@ if TYPE_CHECKING:
 
 def replay(
     policy_file: PolicyFile,
-    logs: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, metavar="LOG...", help="Decision logs.")],
-    name: Annotated[str | None, typer.Option(help="Only the requests for this name, where a log has several.")] = None,
+    logs: Logs,
+    name: LogName = None,
     settings: Settings = None,
     models: Models = None,
     output_format: OutputFormat = Format.TEXT,
@@ -40,14 +49,18 @@ def replay(
         if given["context"]:
             raise typer.BadParameter("a replay takes its contexts from the log", param_hint="--set")
         result = run_replay(one_name(reader, name), policy, given["params"])
-    if reader.damaged:
-        note(f"skipped {plural(len(reader.damaged), 'record')} cut short, the first at {reader.damaged[0]}")
+    note_damage(reader.damaged)
     if output_format is Format.JSON:
         print(json.dumps(vars(result) | {"largest": [change._asdict() for change in result.largest]}, indent=2))
     else:
         _print(result)
     if result.refused:
         raise typer.Exit(1)
+
+
+def note_damage(places: list[str]) -> None:
+    if places:
+        note(f"skipped {plural(len(places), 'record')} cut short, the first at {places[0]}")
 
 
 def one_name(decisions: Iterable[tuple[str, "Decision"]], name: str | None) -> Iterator[tuple[str, "Decision"]]:

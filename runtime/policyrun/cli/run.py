@@ -40,9 +40,10 @@ def run(
     by = file.list_column(by)
     with working("ranking"), file.naming_rows():
         ranked = policy.rank_lists(file.columns(policy.program.columns, by), by, k, **given)
-        table = ranked.taken_from(file.table)
+        has_types = output and FORMATS[output.suffix.lower()] != "csv"
+        table = ranked.taken_from(file.typed(policy.program.columns) if has_types else file.table)
     if output:
-        write_table(table, output, from_text=bool(file.separator))
+        write_table(table, output)
         note(f"wrote {plural(len(ranked.rows), 'row')} to {output}")
     elif sys.stdout.isatty():
         _show(table, by and file.header(by))

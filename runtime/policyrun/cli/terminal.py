@@ -20,8 +20,8 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
-    """Shows as many of the leading columns as fit a terminal, and returns how many."""
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]], wrap: bool = False) -> int:
+    """Shows the leading columns that fit a terminal, and returns how many. With `wrap`, the rest follow beneath."""
     from rich import box
     from rich.cells import cell_len
     from rich.console import Console
@@ -35,14 +35,18 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
     room = console.width + 3
     for position, header in enumerate(lines[0]):
         room -= max(cell_len(line[position]) for line in lines) + 3
-        if room < 0 and position:
+        if room < 0 and position > 1:
             break
         is_number = all(isinstance(row[position], int | float | None) for row in rows)
         table.add_column(Text(header), justify="right" if is_number else "left", no_wrap=True)
+    shown = len(table.columns)
     for line in lines[1:]:
-        table.add_row(*map(Text, line[: len(table.columns)]))
+        table.add_row(*map(Text, line[:shown]))
     console.print(table)
-    return len(table.columns)
+    if wrap and shown < len(headers):
+        console.print()
+        print_table([headers[0], *headers[shown:]], [[row[0], *row[shown:]] for row in rows], wrap)
+    return shown
 
 
 def _cell(value: Any) -> str:
@@ -67,6 +71,8 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
     from rich.console import Console
     from rich.progress import Progress
 
+    if not sys.stderr.isatty():  # there, the bar is drawn only at the end
+        note(f"{what}...")
     with Progress(console=Console(stderr=True)) as progress:
         task = progress.add_task(what, total=None)
         yield lambda done, total: progress.update(task, completed=done, total=total)

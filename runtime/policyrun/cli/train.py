@@ -37,7 +37,7 @@ def train(
     with needs_extra("torch"):
         from policyrun.offline import training
     from policyrun.atomic import replacing
-    from policyrun.offline.metrics import number_column
+    from policyrun.offline.columns import number_column
     from policyrun.offline.reading import read_data
 
     file = read_data(data)

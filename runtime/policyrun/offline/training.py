@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,8 @@ from policylang.kernels.jit import Floats, Ints
 from policylang.models.file import ModelConfig
 from policylang.models.network import Encoder, padded_rows
 from policylang.models.predictor import serialise
+from policyrun.offline.columns import checked_column
 from policyrun.offline.losses import calibrated_ranking_loss
-from policyrun.offline.metrics import checked_column
 
 _LISTS_A_BATCH = 32
 _LONGEST = 256  # the loss looks at pairs, so a longer list is learned from in random pieces
@@ -68,7 +69,7 @@ def train(
     held_out = random.permutation(count) < min(max(1, round(validation * count)), count - 1)
     data = _Data(torch.from_numpy(values[rows]), torch.from_numpy(labels[rows]).float())
     config = ModelConfig(features=tuple(features), label=label)
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(), _one_thread():
         torch.manual_seed(seed)
         network = Encoder(len(features), config.architecture)
         network.scaling.edges.copy_(_bin_edges(values[rows[~held_out[list_of]]], config.architecture.bins))
@@ -76,6 +77,17 @@ def train(
             network, data, _pieces(lists.bounds, ~held_out), _pieces(lists.bounds, held_out), epochs, progress
         )
     return Trained(serialise(network, config), count - int(held_out.sum()), int(held_out.sum()), losses)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Batches this small gain little from more, and threads that wait for a busy core slow it many times over."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,8 @@ from policyrun.atomic import replacing
 from policyrun.offline.reading import FORMATS, Rows
 
 
-def write_table(table: pl.DataFrame | Rows, path: Path, from_text: bool = False) -> None:
-    """`from_text` says that the cells came from a CSV file, and so have no types yet."""
+def write_table(table: pl.DataFrame | Rows, path: Path) -> None:
     suffix = path.suffix.lower()
-    if from_text and FORMATS[suffix] != "csv" and isinstance(table, pl.DataFrame):
-        table = pl.DataFrame([_typed_without_loss(column) for column in table])
     try:
         with replacing(path) as file:
             if FORMATS[suffix] == "csv":
@@ -59,7 +56,7 @@ def _series(name: str, values: list[Any]) -> pl.Series:
         series = pl.Series(name, values, strict=False)
         if series.dtype != pl.Object and series.to_list() == values:
             return series
-    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass
     return _as_text(name, values)
 
@@ -70,23 +67,16 @@ def _columns(rows: Rows) -> dict[str, list[Any]]:
 
 
 def _as_text(name: str, values: list[Any]) -> pl.Series:
-    return pl.Series(name, [v if v is None or isinstance(v, str) else _json(v) for v in values], pl.String)
+    texts = [
+        value if value is None else _encodable(value if isinstance(value, str) else _json(value)) for value in values
+    ]
+    return pl.Series(_encodable(name), texts, pl.String)
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half an emoji, and UTF-8 cannot, so it is spelled out."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _typed_without_loss(column: pl.Series) -> pl.Series:
-    """Numbers or booleans where they spell the very same text; so 007 and a long id stay strings."""
-    if column.dtype != pl.String or not column.count():
-        return column
-    if column.drop_nulls().is_in(["true", "false"]).all():
-        return column == "true"
-    for dtype in (pl.Int64, pl.Float64):
-        typed = column.cast(dtype, strict=False)
-        spelled = typed.cast(pl.String)
-        same = spelled.eq_missing(column) | spelled.str.strip_suffix(".0").eq_missing(column)
-        if same.all() and typed.is_between(-(2**53), 2**53).all():
-            return typed
-    return column

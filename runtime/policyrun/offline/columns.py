@@ -1,0 +1,28 @@
+"""Columns that no policy declares: labels, features, things to average."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from policylang.check.graph import Input
+from policylang.diagnostics import Source, Span
+from policylang.errors import InputError
+from policylang.execution.numbers import numbers
+from policylang.execution.tables import as_table
+from policylang.kernels.jit import Floats
+from policylang.operators.record import Kind
+
+
+def number_column(name: str) -> Input:
+    """How to read such a column. True and false count as 1 and 0."""
+    return Input(name, "signal", Kind.NUMBER, Span(Source("")))
+
+
+def checked_column(table: Any, name: str, lo: float = -math.inf, hi: float = math.inf) -> Floats:
+    values = numbers(as_table(table).column(name), number_column(name))
+    for row in np.flatnonzero(~(np.isfinite(values) & (values >= lo) & (values <= hi)))[:1].tolist():
+        wanted = f"from {lo:g} to {hi:g}" if math.isfinite(hi) else f"{lo:g} or more" if math.isfinite(lo) else "finite"
+        found = "empty" if math.isnan(values[row]) else f"{values[row]:g}"
+        raise InputError(f"`{name}` is {found}, and must be {wanted}", name, row)
+    return values

@@ -1,0 +1,146 @@
+"""Brings logs of any kind into one table of plays, each counted once, in the order in which they ended."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from policylang.diagnostics import listed
+from policylang.errors import InputError
+from policylang.execution.numbers import flags, numbers
+from policylang.execution.tables import missing_column
+from policylang.operators.record import Kind
+from policyrun.offline.columns import number_column
+from policyrun.offline.reading import DataFile, read_data
+from policyrun.offline.signals.exports import AT_THE_START, EXACT, TO_THE_MINUTE, is_export, read_export
+from policyrun.offline.signals.settings import ROLES, Role, Settings
+from policyrun.offline.times import milliseconds
+
+# Headers that need no mapping, besides each role's own name. A user's name is never among them.
+_ALIASES: dict[Role, tuple[str, ...]] = {
+    "time": ("ts", "timestamp", "endTime", "played_at", "time_ms"),
+    "track": ("spotify_track_uri", "track_id", "item", "item_id"),
+    "title": ("track_name", "trackName", "master_metadata_track_name"),
+    "artist": ("artist_name", "artistName", "artist_id", "master_metadata_album_artist_name"),
+    "user": ("user_id", "userid"),
+    "ms_played": ("msPlayed", "play_time_ms"),
+    "streamed": ("sat",),
+    "reason": ("reason_start",),
+}
+_MINUTE = 60_000
+
+
+def read_plays(paths: Sequence[Path], settings: Settings, left_out: Counter[str]) -> pl.DataFrame:
+    """The columns are user, start, end, song, track, artist, streamed, reason and context."""
+    frames = []
+    for path in paths:
+        if is_export(path):
+            fixed = settings.model_copy(update={"columns": {}, "time_marks": "end"})
+            frames += [_plays(file, timing, fixed) for file, timing in read_export(path)]
+        else:
+            frames.append(_plays(read_data(path), EXACT, settings))
+    if not frames:
+        raise InputError("the logs hold no play")
+    plays = pl.concat(frames)
+
+    def keep(kept: pl.DataFrame, reason: str) -> pl.DataFrame:
+        left_out[reason] += len(plays) - len(kept)
+        return kept
+
+    plays = keep(plays.drop_nulls("song"), "not a track, such as a podcast")
+    plays = keep(plays.drop_nulls("end"), "no time")
+    plays = keep(plays.drop_nulls("user"), "no user")
+    plays = plays.sort(
+        "end", "start", "timing", pl.exclude("end", "start", "timing"), nulls_last=True
+    )  # whatever the files' order
+    plays = keep(
+        _without_echoes(plays.unique(["user", "song", "start", "end"], keep="first", maintain_order=True)),
+        "counted already",
+    )
+    return plays.drop("timing")
+
+
+def _without_echoes(plays: pl.DataFrame) -> pl.DataFrame:
+    """Drops a play that another source has too, with a better time."""
+    plays = plays.with_row_index().with_columns(minute=pl.col("end") // _MINUTE, length=pl.col("end") - pl.col("start"))
+    exact, coarse, listens = (plays.filter(timing=timing) for timing in (EXACT, TO_THE_MINUTE, AT_THE_START))
+    echoes = coarse.join(exact, on=["user", "song", "minute", "length"], how="semi")["index"]
+    timed = plays.filter(pl.col("timing") != AT_THE_START).select(
+        "user", "song", began="start", over=pl.col("end") + _MINUTE
+    )
+    during = listens.join_asof(
+        timed, left_on="end", right_on="over", by=["user", "song"], strategy="forward", check_sortedness=False
+    )
+    echoes = pl.concat([echoes, during.filter(pl.col("began") - _MINUTE <= pl.col("end"))["index"]])
+    return plays.filter(~pl.col("index").is_in(echoes.implode())).drop("index", "minute", "length")
+
+
+def _plays(file: DataFile, timing: int, settings: Settings) -> pl.DataFrame:
+    with file.naming_rows():
+        headers = _headers(file, settings.columns)
+
+        def text(role: Role) -> pl.Series:
+            return (
+                file.texts(headers[role])
+                if role in headers
+                else pl.repeat(None, len(file.table), dtype=pl.String, eager=True)
+            )
+
+        def number(role: Role, kind: Kind) -> pl.Series:
+            if role not in headers:
+                return text(role).cast(pl.Float64)
+            item = replace(number_column(headers[role]), kind=kind, optional=True)
+            values = (flags if kind is Kind.FLAG else numbers)(file.columns([item])[item.name], item)
+            return pl.Series(values).fill_nan(None)
+
+        lengths = number("ms_played", Kind.NUMBER)
+        for row in (~lengths.is_between(0, 1e12)).arg_true()[:1]:
+            raise InputError(f"`{headers['ms_played']}` is {lengths[row]:g}, which is no length of a play", row=row)
+        table = pl.DataFrame(
+            {
+                "time": milliseconds(file.series(headers["time"])),
+                "length": lengths.cast(pl.Int64),
+                **{role: text(role) for role in ("user", "track", "title", "artist", "reason", "context")},
+                **{role: number(role, Kind.FLAG) == 1 for role in ("streamed", "shuffle")},
+            }
+        )
+    length = pl.col("length").fill_null(0)
+    end = pl.col("time") + length * (settings.time_marks == "start")
+    # One song can have several ids, and one export has none, so its names say which song it is.
+    song = pl.coalesce(pl.concat_str("artist", "title", separator=" - "), short_id(pl.col("track")), "title")
+    return table.select(
+        user="user" if "user" in headers else pl.lit(""),
+        start=end - length,
+        end=end,
+        song=song,
+        track=pl.coalesce(short_id(pl.col("track")), song),
+        artist=pl.coalesce("artist", song),
+        streamed=pl.coalesce("streamed", pl.col("length") >= 1000 * settings.streamed_seconds),
+        reason="reason",
+        context=pl.coalesce("context", pl.when("shuffle").then(pl.lit("shuffle"))),
+        timing=pl.lit(timing),
+    )
+
+
+def short_id(track: pl.Expr) -> pl.Expr:
+    return track.str.strip_prefix("spotify:track:")
+
+
+def _headers(file: DataFile, mapping: Mapping[Role, str]) -> dict[Role, str]:
+    names = file.headers
+    headers: dict[Role, str] = {}
+    for role in ROLES:
+        candidates = (mapping[role],) if role in mapping else (role, *_ALIASES.get(role, ()))
+        if header := next(filter(None, map(file.header, candidates)), None):
+            headers[role] = header
+        elif role in mapping:
+            raise missing_column(mapping[role], names)
+    for role in ("time", "track") if "title" not in headers else ("time",):
+        if role not in headers:
+            raise InputError(f"which column is the {role}? Say so with --column {role}=NAME; there are {listed(names)}")
+    for name in names if "user" not in headers else ():
+        if "user" in name.lower() and "agent" not in name.lower() and file.texts(name).n_unique() > 1:
+            raise InputError(f"`{name}` looks like several users: say so with --column user={name}, or drop the column")
+    return headers

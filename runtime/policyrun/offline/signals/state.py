@@ -1,0 +1,244 @@
+"""What is known of all the plays so far, and the signals that follow from it. It serves training and live requests."""
+
+import heapq
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from policylang.errors import InputError
+from policyrun.offline.signals.settings import Settings
+from policyrun.offline.times import DAY
+
+COLUMNS = {
+    "sim": float,
+    "track_aff": float,
+    "artist_aff": float,
+    "disc": float,
+    "discovery": bool,
+    "expos": bool,
+    "popularity": float,
+    "track_plays": int,
+    "track_skips": int,
+    "artist_plays": int,
+    "artist_skips": int,
+    "days_since": float,
+}
+
+
+class Vectors:
+    """Unit vectors of songs, and then of artists, which stand in for their new songs."""
+
+    def __init__(self, songs: list[str], artists: list[str], matrix: np.ndarray) -> None:
+        self.songs, self.artists, self.matrix = songs, artists, matrix
+        self._padded = np.concatenate([matrix, np.zeros((1, matrix.shape[1]))])
+        self._song_rows = dict(zip(songs, range(len(songs)), strict=True))
+        self._artist_rows = dict(zip(artists, range(len(songs), len(matrix)), strict=True))
+
+    def of(self, tracks: Iterable[tuple[str, str]]) -> np.ndarray:
+        """Zero where both the song and its artist are new."""
+        return self._padded[[self._song_rows.get(song, self._artist_rows.get(artist, -1)) for song, artist in tracks]]
+
+
+@dataclass(slots=True)
+class TrackRecord:
+    plays: int = 0
+    skips: int = 0
+    weight: float = 0.0  # the sum of its plays' weights, as faded at the last play
+    last_play: int = 0
+
+
+@dataclass(slots=True)
+class ArtistRecord:
+    plays: int = 0
+    skips: int = 0
+    last_stream: int | None = None
+    tracks: dict[str, TrackRecord] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Listener:
+    artists: dict[str, ArtistRecord] = field(default_factory=dict)
+    recent: list[tuple[str, str]] = field(default_factory=list)  # the last streams: song and artist
+
+
+class _Tail:
+    """The most plays that an artist can have, and be among the least played who share some part of all plays."""
+
+    def __init__(self, counts: Iterable[int]) -> None:
+        self._artists_with = Counter(counts)
+        self._total = sum(count * artists for count, artists in self._artists_with.items())
+        self._most = max(self._artists_with, default=0)
+        self.cut = self._below = 0
+
+    def add_play(self, before: int) -> None:
+        self._artists_with[before] -= 1
+        self._artists_with[before + 1] += 1
+        self._total, self._most = self._total + 1, max(self._most, before + 1)
+        self._below += (before + 1) * (before + 1 <= self.cut) - before * (before <= self.cut)
+
+    def settle(self, share: float) -> None:
+        while self._below > share * self._total:
+            self._below -= self.cut * self._artists_with[self.cut]
+            self.cut -= 1
+        while (
+            self.cut < self._most
+            and self._below + (more := (self.cut + 1) * self._artists_with[self.cut + 1]) <= share * self._total
+        ):
+            self.cut, self._below = self.cut + 1, self._below + more
+
+
+class SignalState:
+    """Threads may share it to ask for signals, but not while one adds plays."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        listeners: dict[str, Listener] | None = None,
+        songs: dict[str, tuple[str, str]] | None = None,
+        vectors: Vectors | None = None,
+    ) -> None:
+        self.settings, self.listeners = settings, listeners or {}
+        self.songs = songs or {}  # from each id of a track, to its song and its artist
+        self.vectors = vectors or Vectors([], [], np.zeros((0, settings.dimensions), np.float32))
+        self._song_plays: Counter[str] = Counter()
+        self._artist_plays: Counter[str] = Counter()
+        for listener in self.listeners.values():
+            for name, artist in listener.artists.items():
+                self._artist_plays[name] += artist.plays
+                self._song_plays.update({song: track.plays for song, track in artist.tracks.items()})
+        self._most_plays = max(self._song_plays.values(), default=0)
+        self._tail = _Tail(self._artist_plays.values())
+        self._tail.settle(settings.exposure_share)
+
+    def signals(
+        self,
+        tracks: Sequence[str | int],
+        artists: Sequence[str | int | None] | None = None,
+        *,
+        user: str | int | None = None,
+        now: datetime | None = None,
+    ) -> dict[str, Any]:
+        """The columns for one user's candidates, ready for `Policy.rank`. A track that is new needs its artist."""
+        if artists is not None and len(artists) != len(tracks):
+            raise InputError(f"there are {len(tracks)} tracks, and {len(artists)} artists")
+        pairs = [self._identify(track, None if artists is None else artists[row]) for row, track in enumerate(tracks)]
+        columns = self.columns(self._user(user), pairs, _milliseconds(now))
+        return {"track": list(tracks), "artist": [artist for _, artist in pairs], **columns}
+
+    def add_play(
+        self,
+        track: str | int,
+        artist: str | int | None = None,
+        *,
+        streamed: bool,
+        user: str | int | None = None,
+        reason: str | None = None,
+        context: str | None = None,
+        now: datetime | None = None,
+    ) -> None:
+        """Counts a play that has just ended. The vectors stay as they were learned."""
+        song, name = self._identify(track, artist)
+        self.observe(self._user(user), _milliseconds(now), _short(track), song, name, streamed, reason, context)
+
+    def _identify(self, track: str | int, artist: str | int | None) -> tuple[str, str]:
+        return self.songs.get(_short(track)) or (_short(track), _short(track) if artist is None else str(artist))
+
+    def _user(self, user: str | int | None) -> str:
+        if self.listeners and (user is None) != ("" in self.listeners):
+            raise InputError("the log had several users: say which" if user is None else "the log had no users", "user")
+        return "" if user is None else str(user)
+
+    def observe(
+        self,
+        user: str,
+        end: int,
+        track: str,
+        song: str,
+        artist: str,
+        streamed: bool | None,
+        reason: str | None,
+        context: str | None,
+    ) -> None:
+        """A play with no label counts as streamed."""
+        song, artist = self.songs.setdefault(track, self.songs.setdefault(song, (song, artist)))
+        listener = self.listeners.get(user) or self.listeners.setdefault(user, Listener())
+        by_artist = listener.artists.get(artist) or listener.artists.setdefault(artist, ArtistRecord())
+        record = by_artist.tracks.get(song) or by_artist.tracks.setdefault(song, TrackRecord(last_play=end))
+        skipped = streamed is not None and not streamed
+        record.weight = self._faded(record, end) + self.settings.play_weight(context, reason, skipped)
+        record.plays, record.skips, record.last_play = (
+            record.plays + 1,
+            record.skips + skipped,
+            max(end, record.last_play),
+        )
+        by_artist.plays, by_artist.skips = by_artist.plays + 1, by_artist.skips + skipped
+        if not skipped:
+            by_artist.last_stream = max(end, by_artist.last_stream or end)
+            listener.recent.append((song, artist))
+            del listener.recent[: -self.settings.taste_streams]
+        self._song_plays[song] += 1
+        self._most_plays = max(self._most_plays, self._song_plays[song])
+        self._tail.add_play(self._artist_plays[artist])
+        self._tail.settle(self.settings.exposure_share)
+        self._artist_plays[artist] += 1
+
+    def columns(self, user: str, tracks: Sequence[tuple[str, str]], now: int) -> dict[str, Any]:
+        settings, listener = self.settings, self.listeners.get(user) or Listener()
+        taste = self.vectors.of(listener.recent).sum(axis=0)
+        cosines = (self.vectors.of(tracks) * taste).sum(axis=1) / max(math.hypot(*taste), 1e-12)
+        affinities: dict[str, float] = {}
+        rows = []
+        for (song, name), cosine in zip(tracks, cosines.tolist(), strict=True):
+            artist = listener.artists.get(name) or ArtistRecord()
+            track = artist.tracks.get(song) or TrackRecord()
+            if name not in affinities:
+                affinities[name] = self._artist_affinity(artist, now)
+            sim = min(max((1 + cosine) / 2, 0.0), 1.0)
+            discovery = artist.last_stream is None or now - artist.last_stream > settings.discovery_days * DAY
+            days = max(now - track.last_play, 0) / DAY if track.plays else math.inf
+            rows.append(
+                (
+                    sim,
+                    _sigmoid(self._faded(track, now)) if track.plays else 0.0,
+                    affinities[name],
+                    sim * discovery,
+                    discovery,
+                    self._artist_plays[name] <= self._tail.cut,
+                    math.log1p(self._song_plays[song]) / math.log1p(self._most_plays or 1),
+                    *(track.plays, track.skips, artist.plays, artist.skips),
+                    min(days, settings.longest_days),
+                )
+            )
+        matrix = np.array(rows, np.float64).reshape(len(rows), len(COLUMNS))
+        return {name: matrix[:, position].astype(kind) for position, (name, kind) in enumerate(COLUMNS.items())}
+
+    def _faded(self, track: TrackRecord, now: int) -> float:
+        return track.weight * 0.5 ** (max(now - track.last_play, 0) / DAY / self.settings.half_life_days)
+
+    def _artist_affinity(self, artist: ArtistRecord, now: int) -> float:
+        """sigmoid(M * t / b - a), for M tracks played, of which t is the n-th highest affinity, or the lowest."""
+        if not artist.tracks:
+            return 0.0
+        highest = heapq.nlargest(
+            self.settings.artist_track, [self._faded(track, now) for track in artist.tracks.values()]
+        )
+        return _sigmoid(len(artist.tracks) * _sigmoid(highest[-1]) / self.settings.artist_b - self.settings.artist_a)
+
+
+def _sigmoid(x: float) -> float:
+    return 0.5 + 0.5 * math.tanh(x / 2)
+
+
+def _short(track: str | int) -> str:
+    return str(track).removeprefix("spotify:track:")
+
+
+def _milliseconds(moment: datetime | None) -> int:
+    """A time with no zone is UTC, as in a log."""
+    return round(1000 * (time.time() if moment is None else moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()))

@@ -1,0 +1,75 @@
+"""What a ranking did, as one value for each list."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from policylang.diagnostics import listed, suggest
+from policylang.errors import InputError
+from policylang.execution.ranking import RankedLists
+from policylang.kernels.jit import Floats
+from policyrun.offline.study.pools import Pools
+
+Metric = Callable[[RankedLists], Floats]  # NaN for a list of which it says nothing
+
+# The OWA paper's metrics that are means of a column. Satisfaction and skip rate come from the label.
+_PAPER_MEANS = {"discovery": "discovery", "popularity": "popularity", "similarity": "sim", "familiarity": "track_aff"}
+
+
+def _sum_by_list(ranked: RankedLists, terms: Floats) -> Floats:
+    ends = ranked.lengths.cumsum()
+    if ranked.lengths.all():
+        return np.add.reduceat(terms, ends - ranked.lengths)
+    return np.add.reduceat(np.append(terms, 0.0), ends - ranked.lengths) * (ranked.lengths > 0)
+
+
+def discounts(ranked: RankedLists) -> Floats:
+    return (1 / np.log2(np.arange(ranked.lengths.max()) + 2))[ranked.ranks - 1]
+
+
+def mean_of(values: Floats) -> Metric:
+    """Over the rows that were served."""
+    return lambda ranked: _sum_by_list(ranked, values[ranked.rows]) / np.where(ranked.lengths, ranked.lengths, np.nan)
+
+
+class Metrics:
+    def __init__(self, pools: Pools, label: str, k: int | None) -> None:
+        self.pools, self.label, self.k = pools, label, k
+        self.labels = pools.numbers(label, lo=0)
+        self.without_positive = int((np.maximum.reduceat(self.labels, pools.bounds[:-1]) == 0).sum())
+
+    @property
+    def standard(self) -> list[str]:
+        """NDCG of the label, then the paper's six, where the data has their columns."""
+        names = ["ndcg", "satisfaction", "discovery", "popularity", "skip_rate", "similarity", "familiarity"]
+        return [name for name in names if name not in _PAPER_MEANS or self.pools.has(_PAPER_MEANS[name])]
+
+    def select(self, names: Sequence[str]) -> dict[str, Metric]:
+        return {name: self._named(name) for name in names}
+
+    def _named(self, name: str) -> Metric:
+        kind, _, column = name.partition(":")
+        if kind == "ndcg":
+            return self._ndcg(self.pools.numbers(column, lo=0) if column else self.labels)
+        if kind == "mean" and column:
+            return mean_of(self.pools.numbers(column))
+        if name == "satisfaction":
+            # Over the slots that could have been filled, so that cutting a list short gains nothing.
+            slots = self.pools.sizes if self.k is None else np.minimum(self.pools.sizes, self.k)
+            return lambda ranked: _sum_by_list(ranked, self.labels[ranked.rows]) / slots
+        if name == "skip_rate":
+            return mean_of((self.labels == 0).astype(np.float64))
+        if name in _PAPER_MEANS:
+            return mean_of(self.pools.numbers(_PAPER_MEANS[name]))
+        known = [*self.standard, "ndcg:COLUMN", "mean:COLUMN"]
+        raise InputError(f"there is no metric `{name}`; {suggest(name, known) or f'there are {listed(known)}'}")
+
+    def _ndcg(self, gains: Floats) -> Metric:
+        """The gain is the label. The ideal is the best k of the whole pool; with no positive, a list scores 0."""
+
+        def dcg(ranked: RankedLists) -> Floats:
+            return _sum_by_list(ranked, gains[ranked.rows] * discounts(ranked))
+
+        ideal = dcg(self.pools.sorted_by(gains, self.k))
+        ideal[ideal == 0] = np.inf
+        return lambda ranked: dcg(ranked) / ideal

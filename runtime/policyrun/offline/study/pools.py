@@ -1,0 +1,140 @@
+"""A file's lists, made ready to be ranked many times: grouped, shuffled, and with each column read once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import policylang
+from policylang.check.graph import Input
+from policylang.errors import InputError
+from policylang.execution import Policy
+from policylang.execution.columns import take
+from policylang.execution.lists import Lists, find_lists
+from policylang.execution.numbers import flags, numbers
+from policylang.execution.ranking import RankedLists
+from policylang.execution.tables import as_table
+from policylang.kernels.jit import Floats, Ints
+from policylang.operators.record import NUMERIC, Kind
+from policyrun.offline.columns import checked_column, number_column
+from policyrun.offline.reading import DataFile
+from policyrun.offline.times import milliseconds
+
+_KEY = " list"  # no signal can have this name
+
+
+@cache
+def _sorter() -> Policy:
+    return policylang.compile("signal x: number\nx")
+
+
+class Pools:
+    """Each list is a pool of candidates. A place is a position here; `rows` gives the file's row for each."""
+
+    def __init__(self, file: DataFile, by: str | None, rows: Ints, bounds: Ints) -> None:
+        self.file, self.by, self.rows, self.bounds = file, by, rows, bounds
+        self.sizes = np.diff(bounds)
+        self.list_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        self._columns: dict[tuple[Any, ...], Any] = {}
+        self._numbers: dict[str, Floats] = {}
+
+    @classmethod
+    def of(cls, file: DataFile, by: str | None, seed: int | None) -> "Pools":
+        """A seed shuffles each list: ties go to the earlier row, which would flatter a file sorted by label."""
+        by = file.list_column(by)
+        with file.naming_rows():
+            table = as_table(file.columns([], by))
+            if not table.size:
+                raise InputError("there are no rows")
+            lists: Lists = find_lists(table, by)
+        pools = cls(file, by, lists.in_table(np.arange(table.size)), lists.bounds)
+        if seed is None:
+            return pools
+        shuffled = pools.sorted_by(np.random.default_rng(seed).random(table.size), None)
+        return cls(file, by, pools.rows[shuffled.rows], lists.bounds)
+
+    def only(self, lists: Ints) -> "Pools":
+        """Those lists, in that order."""
+        bounds = np.concatenate([[0], self.sizes[lists].cumsum()])
+        places = np.arange(bounds[-1]) + np.repeat(self.bounds[lists] - bounds[:-1], self.sizes[lists])
+        return Pools(self.file, self.by, self.rows[places], bounds)
+
+    def in_time(self, order: str | None) -> Ints:
+        """The lists, earliest first: by a column of times or numbers, else by a numeric key, else as they stand."""
+        if order is None and self.by is None:
+            return np.zeros(1, np.int64)
+        with self.file.naming_rows():
+            column = self.file.series(order or self.by or "")
+            column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+            moments = column.to_physical().cast(pl.Float64, strict=False)
+            if moments.has_nulls():
+                moments = milliseconds(column) if order else pl.int_range(len(column), eager=True)
+            for row in moments.is_null().arg_true()[:1]:
+                raise InputError(f"`{order}` is empty", order, row)
+        return np.argsort(np.minimum.reduceat(moments.to_numpy()[self.rows], self.bounds[:-1]), kind="stable")
+
+    def split(self, later_share: float, order: str | None = None) -> tuple["Pools", "Pools"]:
+        """The earlier lists, and the later."""
+        lists = self.in_time(order)
+        if len(lists) < 4:
+            raise InputError(
+                "at least 4 lists are needed, to choose on some and measure on others", part=self.file.name
+            )
+        cut = min(max(round(len(lists) * (1 - later_share)), 2), len(lists) - 2)
+        return self.only(lists[:cut]), self.only(lists[cut:])
+
+    def has(self, *names: str) -> bool:
+        return all(self.file.header(name) for name in names)
+
+    def numbers(self, name: str, lo: float = -np.inf) -> Floats:
+        if name not in self._numbers or lo > -np.inf:
+            with self.file.naming_rows():
+                self._numbers[name] = checked_column(self.file.columns([number_column(name)]), name, lo)[self.rows]
+        return self._numbers[name]
+
+    def texts(self, name: str) -> pl.Series:
+        with self.file.naming_rows():
+            return self.file.texts(name)[self.rows]
+
+    @cached_property
+    def keys(self) -> pl.Series:
+        """Each list's name."""
+        return (
+            pl.Series([""])
+            if self.by is None
+            else self.file.series(self.by)[self.rows[self.bounds[:-1]]].cast(pl.String)
+        )
+
+    def rank(self, policy: Policy, k: int | None, given: Mapping[str, Any] | None = None) -> RankedLists:
+        """`given` holds `params` and `context`. The result's rows are places."""
+        table = self.table(policy.program.columns)
+        with self._naming_places():
+            return policy.rank_lists(table, _KEY, k, **(given or {}))
+
+    def sorted_by(self, values: Floats, k: int | None) -> RankedLists:
+        return _sorter().rank_lists({"x": values, _KEY: self.list_of}, _KEY, k)
+
+    def table(self, items: Sequence[Input]) -> dict[str, Any]:
+        table = {_KEY: self.list_of}
+        for item in items:
+            key = item.name, item.role, item.kind, item.optional, item.default
+            if key not in self._columns:
+                with self.file.naming_rows():
+                    column = self.file.columns([item]).get(item.name)
+                    if column is not None and item.kind in NUMERIC:
+                        column = (flags if item.kind is Kind.FLAG else numbers)(column, item)
+                self._columns[key] = None if column is None else take(column, self.rows)
+            if self._columns[key] is not None:
+                table[item.name] = self._columns[key]
+        return table
+
+    @contextmanager
+    def _naming_places(self) -> Iterator[None]:
+        with self.file.naming_rows():
+            try:
+                yield
+            except InputError as error:
+                raise error if error.row is None else error.at(int(self.rows[error.row])) from None
