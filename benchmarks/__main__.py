@@ -1,4 +1,4 @@
-from benchmarks import headline, language, serving, startup
+from benchmarks import headline, language, serving, startup, study
 
 for benchmark in (headline, language, startup, serving, study):
     benchmark.main()

@@ -1,11 +1,14 @@
+import itertools
 import re
 import runpy
 import shutil
+import tomllib
 
 import pytest
 from conftest import ROOT
 
 from policylang.check import check_text
+from policyrun.offline.signals.settings import Settings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -41,3 +44,11 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_documented_constants_are_the_defaults():
+    (text,) = blocks(ROOT / "docs/signals.md", "toml")
+    documented, defaults = Settings.model_validate(tomllib.loads(text)), Settings()
+    assert documented.model_copy(update={"context_weights": {}, "reason_weights": {}}) == defaults
+    for play in itertools.product(documented.context_weights, documented.reason_weights, [False]):
+        assert documented.play_weight(*play) == defaults.play_weight(*play)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from policylang.kernels.jit import Floats, Ints, allocating, inlined, lean, unsigned
-from policylang.kernels.scalars import greater, pick
-from policylang.kernels.simd import BLOCK, above, count_bits, lowest_bit, raise_to, reaching
+from policylang.kernels.scalars import lesser, pick
+from policylang.kernels.simd import BLOCK, above, count_above, count_bits, lowest_bit, raise_to, reaching
 
 _COUNTED_RUN = 4 * BLOCK
 
@@ -26,12 +26,18 @@ def workspace(n: int) -> tuple[Floats, Ints, Floats]:
 def sort(keys: Floats, rows: Ints, n: int) -> int:
     """Sorts the first n keys with their rows. Returns where the result starts: it may be in the second half."""
     source, target = n + BLOCK, 0
+    if n <= BLOCK:
+        ties = source + n  # like the block after the first n, this one is spare
+        count_above(keys, n, rows, n)
+        for i in range(BLOCK):
+            rows[unsigned(ties + i)] = 0
+        for i in range(n):
+            place = rows[unsigned(n + i)]
+            _move(keys, rows, i, source + place + rows[unsigned(ties + place)])
+            rows[unsigned(ties + place)] += 1
+        return source
     for i in range(BLOCK):
         keys[unsigned(n + i)] = -math.inf
-    if n <= BLOCK:  # the usual case, for which the loops below compile away
-        for i in range(n):
-            _move(keys, rows, i, source + _count_before(keys, 0, 0, i & (BLOCK - 1)))
-        return source
     run = _COUNTED_RUN
     for start in range(0, n, run):
         for i in range(start, min(start + run, n)):
@@ -92,9 +98,10 @@ def floor_of_top(scores: Floats, k: int, keys: Floats, rows: Ints) -> float:
         lane = lane + BLOCK if lane + BLOCK < lanes else 0
     if lanes > BLOCK:
         return keys[sort(keys, rows, lanes) + k - 1]
-    floor = -math.inf
+    count_above(keys, BLOCK, rows, 0)
+    floor = math.inf
     for lane in range(BLOCK):
-        floor = greater(floor, pick(count_bits(reaching(keys, 0, keys[lane])) >= k, keys[lane], -math.inf))
+        floor = lesser(floor, pick(rows[lane] < k, keys[lane], math.inf))
     return floor
 
 

@@ -21,13 +21,17 @@ def _block(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any
     return builder.bitcast(builder.gep(view.data, [start]), _VECTOR.as_pointer())
 
 
+def _in_every_lane(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
+
+
 def _comparison(operator: str) -> Any:
     def compare(typing: Any, values: Any, start: Any, threshold: Any) -> Any:
         def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             block = builder.load(_block(context, builder, values, args[0], args[1]), align=8, typ=_VECTOR)
-            first = builder.insert_element(_VECTOR(ir.Undefined), args[2], _INT(0))
-            each = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
-            return builder.zext(builder.bitcast(builder.fcmp_ordered(operator, block, each), ir.IntType(BLOCK)), _INT)
+            passed = builder.fcmp_ordered(operator, block, _in_every_lane(builder, args[2]))
+            return builder.zext(builder.bitcast(passed, ir.IntType(BLOCK)), _INT)
 
         return types.int64(values, types.int64, types.float64), write
 
@@ -50,6 +54,23 @@ def raise_to(typing: Any, maxima: Any, at: Any, values: Any, start: Any) -> Any:
         builder.store(builder.select(builder.fcmp_ordered(">", new, old), new, old), target, align=8)
 
     return types.void(maxima, types.int64, values, types.int64), write
+
+
+@intrinsic
+def count_above(typing: Any, values: Any, n: Any, counts: Any, at: Any) -> Any:
+    """For each of the first block of values, how many of the first n are above it: into a block of int64 counts."""
+
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, whole = _block(context, builder, values, args[0], _INT(0)), ir.VectorType(_INT, BLOCK)
+        block, total = builder.load(address, align=8, typ=_VECTOR), cgutils.alloca_once_value(builder, whole(None))
+        with cgutils.for_range(builder, args[1]) as loop:
+            value = builder.load(builder.gep(builder.bitcast(address, _VECTOR.element.as_pointer()), [loop.index]))
+            exceeds = builder.fcmp_ordered(">", _in_every_lane(builder, value), block)
+            builder.store(builder.add(builder.load(total), builder.zext(exceeds, whole)), total)
+        target = builder.bitcast(_block(context, builder, counts, args[2], args[3]), whole.as_pointer())
+        builder.store(builder.load(total), target, align=8)
+
+    return types.void(values, types.int64, counts, types.int64), write
 
 
 @intrinsic
