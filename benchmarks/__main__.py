@@ -1,4 +1,4 @@
-from benchmarks import headline, language, serving, startup, study
+from benchmarks import encoder, headline, language, serving, startup, study
 
-for benchmark in (headline, language, startup, serving, study):
+for benchmark in (headline, language, encoder, startup, serving, study):
     benchmark.main()

@@ -104,7 +104,7 @@ def tune(count, trials=1000):
     policy, (table, matrices) = policylang.load(next(FOLDER.glob("17-*"))), simulated(count)
     metrics, items = Metrics(Pools.of(DataFile("", table), "session", 0), "sat", K), tuning.tunable(policy.program, ())
     floors = [tuning.Floor.parse("satisfaction>=0.6")]
-    (best,), own = timed(lambda: tuning.search(policy, items, metrics, {"discovery": 1}, floors, {}, trials, 0), 3)
+    (best,), own = timed(lambda: tuning.search(policy, items, metrics, {"discovery": 1}, floors, {}, trials, 0, {}), 3)
     # The inner sort does not depend on the params, so the loop does it once.
     ordered = np.sort([matrices[name] for name in ("sim", "artist_aff", "disc")], axis=0)[::-1].copy()
     starts = SIZE * np.arange(count)[:, None]

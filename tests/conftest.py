@@ -43,11 +43,11 @@ def sessions():
 
 @pytest.fixture(scope="session")
 def model_path(tmp_path_factory, sessions):
-    from policyrun.offline.training import train
+    from policyrun.offline.training import Recipe, train
 
     path = tmp_path_factory.mktemp("model") / "mostra.safetensors"
     table = sessions.rename({"popularity": "fame"})
-    path.write_bytes(train(table, "sat", ["sim", "track_aff", "fame"], "session", epochs=5).content)
+    path.write_bytes(train(table, "sat", ["sim", "track_aff", "fame"], "session", Recipe(epochs=5)).content)
     return path
 
 

@@ -215,6 +215,20 @@ def test_explain(policyc):
     assert "def kernel(" in policyc("explain", "a.policy", "--kernel").out
 
 
+def test_the_mostra_table_and_its_report(policyc, sessions):
+    sessions.write_parquet("s.parquet")
+    arguments = ["--data", "s.parquet", "--label", "sat", "--features", "sim,track_aff", "--epochs", 4]
+    finished = policyc("mostra", *arguments, "--report", "r.html", "--format", "json")
+    methods = {row["method"]: row for row in json.loads(finished.out)["methods"]}
+    assert len(methods) == 19
+    boosts = [
+        methods[name]["boost@5"] for name in ("SetRank, the default", "Mostra, eps 0.10", "Mostra-WtSum, alpha 1")
+    ]
+    assert boosts[0] < boosts[1] < boosts[2]
+    assert methods["MO-LTR, RMSE"]["expos@5"] > methods["SetRank, RMSE"]["expos@5"]
+    assert (Path("r.html").read_text().count("<svg"), Path("r.html").read_text().count("<table")) == (2, 4)
+
+
 def test_train_then_run(policyc, sessions):
     sessions.write_csv("s.csv")
     Path("a.policy").write_text(MOSTRA)

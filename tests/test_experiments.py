@@ -79,6 +79,13 @@ def test_growing_an_arm_moves_no_unit_out_of_it(weights, grown):
     assert all(old == new for old, new in zip(before, after, strict=True) if new == "control")
 
 
+def test_an_arm_that_outgrows_its_stretch_leaves_the_others_alone():
+    before, after = (
+        Settings(salt="s", arms={"a": {}, "b": {"share": b}, "c": {"share": 0.1}}).buckets() for b in (0.1, 0.8)
+    )
+    assert {move for move in zip(before, after, strict=True) if move[0] != move[1]} == {("a", "b")}
+
+
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
@@ -185,5 +192,7 @@ def test_check_against(policyc):
     Path("old.policy").write_text("sim")
     Path("new.policy").write_text("sim + disc")
     assert policyc("check", "old.policy", "--against", "new.policy").code == 0
+    Path("cut.policy").write_text("let x = sim")
+    assert policyc("check", "cut.policy", "--against", "old.policy").code == 1
     finished = policyc("check", "new.policy", "--against", "old.policy")
     assert (finished.code, "the signal `disc` is new" in finished.out) == (1, True)

@@ -45,7 +45,7 @@ def with_factor(factor):
 def test_a_version_is_a_hash_of_all_that_it_depends_on(runner, live, tmp_path):
     first = runner.rank("a", ONE)
     assert (first.policy, first.arm, first.scores[0]) == ("a", None, 11)
-    assert [status["name"] for status in runner.status()] == ["a"]
+    assert [(status["name"], status["kind"]) for status in runner.status()] == [("a", "policy"), ("lib", "library")]
     with Runner(shutil.copytree(live, tmp_path / "copy")) as elsewhere:
         assert elsewhere.rank("a", ONE).version == first.version
     (live / "lib.policy").write_text("let base = 20\n")
@@ -81,6 +81,13 @@ def test_a_half_written_file_is_never_served(runner, live, half):
     assert score(runner) == 11
     (live / "a.policy").write_text(with_factor(25))
     eventually(lambda: score(runner) == 35)
+
+
+def test_a_library_that_had_a_result_for_a_while_is_a_library_again(runner, live):
+    (live / "lib.policy").write_text("let base = 10\nsim\n")
+    eventually(lambda: "lib" in runner.routes and error(runner))
+    (live / "lib.policy").write_text("let base = 10\n")
+    eventually(lambda: "lib" not in runner.routes and not any(status["error"] for status in runner.status()))
 
 
 def test_a_failing_case_holds_an_edit_back(runner, live):
@@ -129,7 +136,7 @@ def test_an_editor_that_renames_and_leaves_swap_files(runner, live):
     (live / "draft").write_text(with_factor(3))
     (live / "draft").rename(live / "a.policy")
     eventually(lambda: score(runner) == 13)
-    assert [(status["name"], status["error"]) for status in runner.status()] == [("a", None)]
+    assert [(status["name"], status["error"]) for status in runner.status()] == [("a", None), ("lib", None)]
 
 
 def test_git_checkout(runner, live):

@@ -7,6 +7,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -66,6 +67,11 @@ def test_the_formulas():
     assert state.signals(["x"], now=START + timedelta(days=184))["discovery"].tolist() == [True]
 
 
+def test_live_candidates_may_be_pandas_columns():
+    state, frame = SignalState(Settings()), pd.DataFrame({"track": ["x", "y", "z"], "artist": ["A", "B", None]})[::-1]
+    assert state.signals(frame["track"], frame["artist"])["artist"] == ["z", "B", "A"]
+
+
 def test_exposure_marks_the_least_played_fifth():
     state, random, counts = SignalState(Settings()), Random(0), Counter()
     for _ in range(400):
@@ -105,6 +111,15 @@ def test_a_session_does_not_see_its_own_plays_and_live_signals_are_the_same(tmp_
     assert last["track"].to_list() != log["track"][-12:].to_list()
     with pytest.raises(InputError, match="several users"):
         state.signals(["t0-1"])
+
+
+def test_vectors_on_request(tmp_path):
+    table, _ = build(simulated_log(), tmp_path, vectors=True, dimensions=8)
+    user, track = table["user_vec"][-50:].to_numpy(), table["track_vec"][-50:].to_numpy()
+    assert np.linalg.norm(user - track, axis=1) == pytest.approx(table["distance"][-50:].to_list(), abs=1e-5)
+    assert (1 + (user * track).sum(1) / np.linalg.norm(user, axis=1)) / 2 == pytest.approx(
+        table["sim"][-50:].to_list(), abs=1e-5
+    )
 
 
 def test_a_bad_state_file(tmp_path):
@@ -174,6 +189,14 @@ def test_exports_as_downloaded(policyc):
 
     policyc("signals", "listens.zip", "account", "extended.zip", "-o", "all.csv")
     assert pl.read_csv("all.csv").equals(table.drop("boost"))
+    copies = pl.DataFrame(json.loads(Path("account/StreamingHistory_music_0.json").read_text()))
+    copies.write_csv("minutes.csv")
+    log = simulated_log(sessions=40).with_row_index()
+    log.select("ts", track=pl.format("{}v{}", "track", pl.col("index") % 2)).write_csv("ids.csv")
+    assert policyc("signals", "ids.csv", "minutes.csv", "extended.zip", "-o", "all.csv").code == 0
+    assert pl.read_csv("all.csv").equals(table.drop("boost"))
+    log.write_json("table.json")
+    assert "not an export" in policyc("signals", "table.json", "-o", "all.csv").err
     policyc("signals", "account", "-o", "account.csv")
     assert pl.read_csv("account.csv").select(pl.len(), pl.sum("sat")).row(0) == (480, table["sat"].sum())
     assert "no `sat`" in policyc("signals", "listens.zip", "-o", "listens.csv").err

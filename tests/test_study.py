@@ -193,12 +193,19 @@ def test_tune_gives_a_frontier(policyc, data):
     assert (list(discoveries), list(skips)) == (sorted(set(discoveries))[::-1], sorted(set(skips))[::-1])
 
 
-def simulated_experiment(seed, lift=0.0, units=300, treated=0.5):
+def simulated_experiment(seed, lift=0.0, units=300, treated=0.5, share=0.5):
     """Units differ widely, and the keen play more: a test that took plays as independent would often be wrong."""
     random = np.random.default_rng(seed)
     is_treated, keenness = random.random(units) < treated, random.beta(1, 1, units)
     names, since = pl.Series(np.arange(units)).cast(pl.String), random.integers(3 * DAY, size=units)
-    exposed = pl.DataFrame({"unit": names, "arm": np.where(is_treated, "new", "control"), "share": 0.5, "time": since})
+    exposed = pl.DataFrame(
+        {
+            "unit": names,
+            "arm": np.where(is_treated, "new", "control"),
+            "stage": json.dumps({"control": 1 - share, "new": share}),
+            "time": since,
+        }
+    )
     who = np.repeat(np.arange(units), 1 + random.poisson(8 * keenness))
     sat = random.random(len(who)) < 0.8 * keenness[who] * (1 + lift * is_treated[who])
     times = since[who] + random.integers(20 * DAY, size=len(who))
@@ -218,6 +225,27 @@ def test_a_real_lift_and_a_wrong_split_are_found():
     lo, hi = result["arms"][1]["metrics"]["sat"]["lift_interval"]
     assert (0.1 < lo < 0.2 < hi < 0.3, result["sizes"]["mismatch"]) == (True, False)
     assert analyse(*simulated_experiment(0, units=8000, treated=0.46), "control")["sizes"]["mismatch"]
+
+
+def test_a_ramp_up_is_not_taken_for_a_lift():
+    """Everyone is keener in the second stage, in which the new arm is larger; the third launches it."""
+    stages = [
+        simulated_experiment(n, units=size, treated=share, share=share)
+        for n, (size, share) in enumerate([(3000, 0.05), (4000, 0.5), (5000, 1)])
+    ]
+    exposed, outcomes = (
+        pl.concat(
+            part.with_columns(pl.col("unit") + f"-{n}", pl.col("time") + 30 * DAY * n) for n, part in enumerate(parts)
+        )
+        for parts in zip(*stages, strict=True)
+    )
+    outcomes = outcomes.with_columns(
+        values=pl.struct(sat=pl.col("values").struct["sat"] + pl.col("time") // (30 * DAY))
+    )
+    result = analyse(exposed, outcomes, "control")
+    assert (result["stage"], len(result["stages"]), result["sizes"]["mismatch"]) == (2, 3, False)
+    assert abs(result["arms"][1]["metrics"]["sat"]["lift"]) < 0.02
+    assert analyse(exposed, outcomes, "control", stage=1)["arms"][1]["units"] < 200
 
 
 def test_abtest_reads_the_runners_log(policyc):
@@ -242,5 +270,5 @@ def test_abtest_reads_the_runners_log(policyc):
     assert control["metrics"]["return_rate"]["mean"] == np.mean(
         [unit % 2 for unit, arm in enumerate(arms) if arm == "control"]
     )
-    assert (result["outcomes_of_other_units"], result["outcomes_before_exposure"]) == (1, 1)
+    assert (result["outcomes_of_other_units"], result["outcomes_outside_exposure"]) == (1, 1)
     assert "+100.0%*" in policyc("abtest", "log", "--outcomes", "plays.csv").out

@@ -4,15 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from policylang.check.declarations import declare
 from policylang.check.files import Files, beside
 from policylang.check.graph import INPUT, INVALID, MODEL, USE, Input, Level, Model, Node
 from policylang.diagnostics import Diagnostic, Mistake, Source, Span, suggest
 from policylang.operators import FUNCTIONS
-from policylang.operators.record import NUMERIC, Kind
+from policylang.operators.record import Kind
 from policylang.syntax import tree
 from policylang.syntax.parser import parse
+
+if TYPE_CHECKING:
+    from policylang.models.file import Feature
 
 Definition = tree.Declaration | tree.Model | tree.Let | tree.Broken
 
@@ -139,13 +143,16 @@ class Scope:
         except ModelFileError as error:
             raise bad_model(model, error) from None
 
-    def _feature(self, name: str, model: Model) -> int:
-        item = self.inputs.get(name)
+    def _feature(self, feature: "Feature", model: Model) -> int:
+        wanted = Input(feature.name, "signal", Kind(feature.kind), model.span, size=feature.size)
+        item = self.inputs.get(feature.name)
         if item is None or item.role == "param":
-            return self._leaf(Input(name, "signal", Kind.NUMBER, model.span), self._features)
-        if item.kind not in NUMERIC or item.optional:
-            hint = f"declare `{name}` as a number or a flag, with a default if it may be empty"
-            raise Mistake(f"the model `{model.name}` needs a number in every row of `{name}`", model.span, hint=hint)
+            return self._leaf(wanted, self._features)
+        fits = (Kind.NUMBER if item.kind is Kind.FLAG else item.kind, item.size) == (wanted.kind, wanted.size)
+        if not fits or (item.optional and feature.kind in ("number", "vector")):
+            hint = f"declare `signal {item.name}: {wanted.type}`, with a default if it may be empty"
+            title = f"the model `{model.name}` needs a {wanted.type} in every row of `{item.name}`"
+            raise Mistake(title, model.span, hint=hint)
         return self._leaf(item, self._leaves)
 
 

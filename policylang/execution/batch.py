@@ -12,6 +12,7 @@ from policylang.execution.binding import Bound, bind_context, bind_signals, take
 from policylang.execution.categories import Vocabulary
 from policylang.execution.engine import Engine, Step
 from policylang.execution.faults import bad_input, overflow
+from policylang.execution.features import network_inputs
 from policylang.execution.lists import CHUNK_ROWS, Lists, chunk_cuts, in_parallel, one_list
 from policylang.execution.numbers import NO_VECTORS, as_matrix, as_vectors
 from policylang.execution.tables import Table
@@ -131,8 +132,17 @@ class Batch:
 
     def _predict(self, model: str) -> Floats:
         if model not in self._predictions:
-            features = np.ascontiguousarray(self.values(self.engine.features[model]).T)
-            self._predictions[model] = self.engine.predictors[model](features, self.lists.bounds)
+            step, predictor, bounds = self.engine.features[model], self.engine.predictors[model], self.lists.bounds
+            values = self.values(step)
+            vectors = {
+                item.name: as_matrix(self.bound[item.name]).repeat(
+                    1 if item.role == "signal" else np.diff(bounds), axis=0
+                )
+                for item in step.inputs
+                if item.size and self.size
+            }
+            inputs = network_inputs(predictor.config, values, vectors, self.vocabulary) if self.size else ()
+            self._predictions[model] = predictor(inputs, bounds, in_parallel) if self.size else np.empty(0)
         return self._predictions[model]
 
     def _every_row(

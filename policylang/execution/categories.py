@@ -37,6 +37,11 @@ class Vocabulary:
         return len(self.codes)
 
     @property
+    def texts(self) -> list[str]:
+        """By code."""
+        return [text for text in self.codes if text]
+
+    @property
     def pool(self) -> Ints:
         if not self._packed:
             return self._constants.pool

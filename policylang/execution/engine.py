@@ -1,10 +1,7 @@
 """Holds a policy's kernels and networks. Those that only some calls need are compiled when first needed."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from policylang.check.graph import INPUT, Input, Model, Program, leaves
 from policylang.check.scope import bad_model
@@ -13,7 +10,10 @@ from policylang.compiler.cache import load_kernel
 from policylang.compiler.generate import Stage, generate
 from policylang.compiler.lower import Outputs, lower
 from policylang.errors import PolicyError, needs_extra
-from policylang.kernels.jit import Floats, Ints
+from policylang.kernels.jit import Floats
+
+if TYPE_CHECKING:
+    from policylang.models.predictor import Predictor
 
 
 class Step:
@@ -35,10 +35,10 @@ class Step:
 
 
 class Engine:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, device: str) -> None:
+        self.program, self.device = program, device
         self.plan = lower(program)
-        self.predictors = {model.name: _predictor(model) for model in program.models}
+        self.predictors = {model.name: _predictor(model, device) for model in program.models}
         self._steps: dict[Outputs, Step] = {}
         self.main = self.step(self.plan.outputs)
         self.features = {name: self.step(outputs) for name, outputs in self.plan.features.items()}
@@ -47,8 +47,6 @@ class Engine:
     def warm(self) -> None:
         if self.program.remembered:
             self.step(self.plan.history)
-        for name, predict in self.predictors.items():
-            predict(np.zeros((2, len(self.plan.features[name]))), np.array([0, 2]))
 
     def step(self, outputs: Outputs) -> Step:
         if outputs not in self._steps:
@@ -58,13 +56,13 @@ class Engine:
         return self._steps[outputs]
 
 
-def _predictor(model: Model) -> Callable[[Floats, Ints], Floats]:
+def _predictor(model: Model, device: str) -> "Predictor":
     if model.file is None:
         raise PolicyError([bad_model(model, "does not exist").diagnostic])
     with needs_extra("torch"):
         from policylang.models.file import ModelFileError
-        from policylang.models.predictor import load_network, predict
+        from policylang.models.predictor import Predictor
     try:
-        return partial(predict, load_network(model.file))
+        return Predictor(model.file, device)
     except ModelFileError as error:
         raise PolicyError([bad_model(model, error).diagnostic]) from None

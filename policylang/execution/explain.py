@@ -32,7 +32,7 @@ def explain(batch: Batch, k: int, ranking: Ranking) -> Explanation:
     # A part may overflow where no branch takes it. The ranking has shown that all that counts is sound.
     table = batch.values(batch.engine.step(tuple(wanted)), checked=False)
     values = batch.with_history(batch.values(batch.engine.main))
-    scores, pool, texts = values[0, batch.served :], vocabulary.pool, {c: t for t, c in vocabulary.codes.items()}
+    scores, pool, texts = values[0, batch.served :], vocabulary.pool, vocabulary.texts
     rivals = shared.replay(values, ranking.order, k, batch.served, plan.table, pool, vocabulary.limit)
 
     placements = []
@@ -105,7 +105,7 @@ def _weighed(batch: Batch, index: int, here: Mapping[int, float]) -> Owa | None:
     return Owa(node.span.brief, reads[0], items)
 
 
-def _decoded(kind: Kind, value: float, pool: Any, texts: Mapping[float, str]) -> Any:
+def _decoded(kind: Kind, value: float, pool: Any, texts: list[str]) -> Any:
     if not math.isfinite(value):
         return None
     if kind is Kind.SET:

@@ -39,8 +39,8 @@ class Policy:
     _engine: Engine
     _shortcut: Any
 
-    def __init__(self, program: Program) -> None:
-        engine = Engine(program)
+    def __init__(self, program: Program, device: str = "cpu") -> None:
+        engine = Engine(program, device)
         object.__setattr__(self, "_engine", engine)
         object.__setattr__(self, "_shortcut", shortcut(engine))
 
@@ -157,22 +157,22 @@ class Policy:
         raise AttributeError("a Policy is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self.program,)
+        return Policy, (self.program, self._engine.device)
 
     def __repr__(self) -> str:
         return f"<Policy {self.program.path}: {self.program.nodes[self.program.sequencer].span.brief}>"
 
 
-def load(path: StrPath, models: Mapping[str, StrPath] | None = None) -> Policy:
-    """Checks and compiles a policy file. `models` gives other files for its models. Raises `PolicyError`."""
-    return Policy(check_file(path, models).accepted())
+def load(path: StrPath, models: Mapping[str, StrPath] | None = None, device: str = "cpu") -> Policy:
+    """Checks and compiles a policy file. `models` gives other files for its models, which run on `device`."""
+    return Policy(check_file(path, models).accepted(), device)
 
 
-def compile(text: str, models: Mapping[str, StrPath] | None = None) -> Policy:
+def compile(text: str, models: Mapping[str, StrPath] | None = None, device: str = "cpu") -> Policy:
     """Checks and compiles a policy's text. Its imports and models are found from the working directory."""
     if not isinstance(text, str):
         raise TypeError(f"compile takes a policy's text, not {type(text).__name__}; for a file, call `load`")
-    return Policy(check_text(text, models=models).accepted())
+    return Policy(check_text(text, models=models).accepted(), device)
 
 
 def _slots(k: Any) -> int:

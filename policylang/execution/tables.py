@@ -64,7 +64,7 @@ class _Columns(Table):
             if first is None:
                 first, self._size = name, len(column)
             elif len(column) != self._size:
-                raise InputError(f"`{name}` has {len(column)} rows, and `{first}` has {self._size}", str(name))
+                raise InputError(f"`{name}` has the length {len(column)}, and `{first}` has {self._size}", str(name))
 
     @property
     def names(self) -> Collection[Any]:

@@ -1,1 +1,1 @@
-"""Model files and the networks in them. Only `network` and `predictor` import Torch."""
+"""Model files and the networks in them. `file` alone needs no Torch."""

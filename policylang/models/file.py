@@ -1,9 +1,14 @@
 """The model file: safetensors, with the network's configuration in its metadata. Read here without Torch."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Self
+from functools import cached_property
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from policylang.limits import MAX_VECTOR_SIZE
 
 FORMAT_VERSION = 1
 METADATA_KEY = "policylang"
@@ -16,10 +21,11 @@ class ModelFileError(ValueError):
 class Architecture(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    bins: int = Field(default=12, ge=1, le=256)
+    name: Literal["setrank", "setrank-full", "dnn", "settrm2gru", "settrm2trm"] = "setrank"
+    bins: int = Field(default=24, ge=1, le=256)
     width: int = Field(default=64, ge=1, le=4096)
     heads: int = Field(default=4, ge=1, le=64)
-    blocks: int = Field(default=2, ge=0, le=64)
+    blocks: int = Field(default=1, ge=0, le=64)
     inducing_points: int = Field(default=8, ge=1, le=1024)
 
     @model_validator(mode="after")
@@ -29,13 +35,44 @@ class Architecture(BaseModel):
         return self
 
 
+class Feature(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    kind: Literal["number", "category", "set", "vector"] = "number"
+    size: int = Field(default=0, ge=0, le=MAX_VECTOR_SIZE)  # of a vector
+    values: tuple[str, ...] = ()  # the categories that have a slot of their own
+
+    @model_validator(mode="after")
+    def _only_vectors_have_sizes(self) -> Self:
+        if (self.kind == "vector") != bool(self.size):
+            raise ValueError("a vector has a size, and nothing else does")
+        return self
+
+
+def token_offsets(features: Sequence[Feature]) -> list[int]:
+    """Each feature's token for an unseen value, which its values' follow; then the number of tokens. 0 is padding."""
+    slots = (1 + len(feature.values) if feature.kind in ("category", "set") else 0 for feature in features)
+    return list(itertools.accumulate(slots, initial=1))
+
+
 class ModelConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format_version: int = FORMAT_VERSION
-    features: Annotated[tuple[str, ...], Field(min_length=1)]
+    features: Annotated[tuple[Feature, ...], Field(min_length=1)]
     label: str
     architecture: Architecture = Architecture()
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        return [position for position, feature in enumerate(self.features) if feature.kind == "number"]
+
+    @cached_property
+    def tokens(self) -> list[tuple[int, dict[str, int]]]:
+        """For each feature, the token of an unseen value, and those of its values."""
+        offsets = zip(token_offsets(self.features), self.features, strict=False)
+        return [(unseen, dict(zip(feature.values, itertools.count(unseen + 1)))) for unseen, feature in offsets]
 
 
 class _Version(BaseModel):

@@ -23,6 +23,9 @@ def abtest(
     ] = None,
     unit: Annotated[str, typer.Option(metavar="COLUMN", help="The outcomes' column for the unit.")] = "unit",
     control: Annotated[str, typer.Option(metavar="ARM")] = "control",
+    stage: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Where the shares changed. [default: the largest]")
+    ] = None,
     name: LogName = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
@@ -43,7 +46,7 @@ def abtest(
         if not metrics:
             raise typer.BadParameter("name a column of the outcomes to compare", param_hint="--metric")
         happened = read_outcomes(file, unit, metrics)
-        result = analyse(exposures(decision for _, decision in one_name(reader, name)), happened, control)
+        result = analyse(exposures(decision for _, decision in one_name(reader, name)), happened, control, stage)
     note_damage(reader.damaged)
     if output_format is Format.JSON:
         print(json.dumps(result, indent=2))
@@ -59,6 +62,11 @@ def _print(result: dict[str, Any]) -> None:
     say("")
     say("The control's means, and each arm's lift with its 95% interval, resampled by unit.")
     say("A * is significant, corrected for the number of comparisons.")
+    for number, stage in enumerate(result["stages"], 1) if len(result["stages"]) > 1 else ():
+        shares = ", ".join(f"{arm} {share:g}" for arm, share in stage["shares"].items())
+        say(
+            f"Stage {number}{', shown here' * (number == result['stage'])}: {shares}; {plural(stage['units'], 'unit')}."
+        )
     sizes = result["sizes"]
     verdict = "DO NOT FIT their shares: do not trust these figures" if sizes["mismatch"] else "fit their shares"
     say(
@@ -69,7 +77,11 @@ def _print(result: dict[str, Any]) -> None:
     for count, noun, what in (
         (result["units_in_several_arms"], "unit", "met several arms, and count for the first"),
         (result["outcomes_of_other_units"], "outcome", "left out: of units that are not in the log"),
-        (result["outcomes_before_exposure"], "outcome", "left out: from before the unit was first served"),
+        (
+            result["outcomes_outside_exposure"],
+            "outcome",
+            "left out: from before the unit was first served, or after the stage",
+        ),
     ):
         if count:
             say(f"{plural(count, noun)} {what}.")
@@ -78,8 +90,9 @@ def _print(result: dict[str, Any]) -> None:
 def _cell(figures: dict[str, Any]) -> str:
     from policyrun.offline.study.statistics import LEVEL
 
-    if figures.get("lift") is None:
+    if figures.get("change") is None:
         return "n/a" if figures["mean"] is None else f"{figures['mean']:.4f}"
-    lo, hi = figures["lift_interval"]
+    key, form = ("change", "+.4f") if figures["lift"] is None else ("lift", "+.1%")  # a control at 0 has no ratio
+    lo, hi = figures[f"{key}_interval"]
     mark = "*" if figures["p"] is not None and figures["p"] < LEVEL else " "
-    return f"{figures['lift']:+.1%}{mark}" + ("" if lo is None else f" [{lo:+.1%}, {hi:+.1%}]")
+    return f"{figures[key]:{form}}{mark}" + ("" if lo is None else f" [{lo:{form}}, {hi:{form}}]")

@@ -52,8 +52,13 @@ def check(
         if data and report.program and not report.errors:
             result["data"] = _check_data(report.program, data, by, settings)
             result["ok"] &= not result["data"]["errors"]
-        if old and report.program:
-            result["breaks"] = list(breaking_changes(old.program or old.accepted(), report.program))
+        if old and (report.program or not report.errors):
+            changes = (
+                breaking_changes(old.program or old.accepted(), report.program)
+                if report.program
+                else ["it has no result"]
+            )
+            result["breaks"] = list(changes)
             result["ok"] &= not result["breaks"]
         results.append(result)
         if output_format is Format.TEXT:

@@ -71,7 +71,7 @@ def demo(
         say(f"Checked {path.name}: {program.nodes[program.sequencer].span.text}")
         say(f"  its score is proved to lie in {program.ranges[program.score]}")
     with progress_bar("Training the encoder") as progress:
-        trained = training.train(fitted, "sat", features, "session", seed=seed, progress=progress)
+        trained = training.train(fitted, "sat", features, "session", training.Recipe(seed=seed), progress)
     with tempfile.TemporaryDirectory() as folder, working("Compiling"):
         models = {"mostra": Path(folder, "mostra.safetensors")}
         models["mostra"].write_bytes(trained.content)

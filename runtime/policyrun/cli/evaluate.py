@@ -14,6 +14,7 @@ from policylang.errors import InputError, needs_extra
 from policyrun.cli.options import (
     By,
     Data,
+    Device,
     Format,
     Label,
     Models,
@@ -50,6 +51,7 @@ def evaluate(
     shuffle: Annotated[bool, typer.Option(help="Without it, ties go by the file's order.")] = True,
     settings: Settings = None,
     models: Models = None,
+    device: Device = "cpu",
     report: Annotated[
         Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Also write an .html page.")
     ] = None,
@@ -73,7 +75,7 @@ def evaluate(
             from policyrun.offline.study.report import render_report
     extra = [Path(baseline)] if baseline and Path(baseline).is_file() else []
     with working("compiling"):
-        policies = _load([*extra, *paths], pairs(models, "--model"))
+        policies = _load([*extra, *paths], pairs(models, "--model"), device)
     base = next(iter(policies)) if extra or baseline is None else baseline
     if base not in policies:
         raise typer.BadParameter(f"give a file, or one of {', '.join(policies)}", param_hint="--baseline")
@@ -87,6 +89,8 @@ def evaluate(
         }
         names = [*metrics.standard, *(f"ndcg:{name}" for name in ndcg or ()), *(f"mean:{name}" for name in mean or ())]
         result = evaluation.evaluate(metrics, rankings, names, base, user)
+    for name, error in metrics.unusable.items():
+        note(f"{name} is not measured: {error}")
     if report:
         with working("drawing"), replacing(report) as file:
             file.write(render_report(result).encode())
@@ -97,7 +101,7 @@ def evaluate(
         print_evaluation(result)
 
 
-def _load(paths: Sequence[Path], models: dict[str, str]) -> dict[str, "policylang.Policy"]:
+def _load(paths: Sequence[Path], models: dict[str, str], device: str) -> dict[str, "policylang.Policy"]:
     """By their files' stems, or their paths where two share one. A folder's libraries are passed over."""
     files: dict[Path, Path] = {}
     for path in policy_files(paths):
@@ -107,7 +111,9 @@ def _load(paths: Sequence[Path], models: dict[str, str]) -> dict[str, "policylan
     for path in files.values():
         checked = check_file(path, models)
         if checked.program or checked.errors or path in paths:
-            policies[path.stem if stems.count(path.stem) == 1 else str(path)] = policylang.Policy(checked.accepted())
+            policies[path.stem if stems.count(path.stem) == 1 else str(path)] = policylang.Policy(
+                checked.accepted(), device
+            )
     if not policies:
         raise InputError("these are all libraries, with no result to measure")
     return policies

@@ -17,6 +17,7 @@ from policyrun.cli import (
     explain,
     fmt,
     fuzz,
+    mostra,
     replay,
     run,
     serve,
@@ -48,6 +49,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "tune": tune.tune,
     "abtest": abtest.abtest,
     "train": train.train,
+    "mostra": mostra.mostra,
     "demo": demo.demo,
 }
 for name, command in _COMMANDS.items():

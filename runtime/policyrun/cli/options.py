@@ -33,6 +33,8 @@ Settings = Annotated[
 Models = Annotated[
     list[str] | None, typer.Option("--model", metavar="NAME=PATH", help="Another file for a model. May be repeated.")
 ]
+Device = Annotated[str, typer.Option(metavar="NAME", help="Where Torch runs a model, such as cuda.")]
+Features = Annotated[str, typer.Option(metavar="A,B:KIND", help="Columns: numbers, categories, sets or vectors.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="json is for tools.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same result.")]
 Data = Annotated[Path, typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Logged lists, as for `run`.")]
@@ -53,6 +55,13 @@ def pairs(assignments: Sequence[str] | None, option: str) -> dict[str, str]:
             raise typer.BadParameter(f"{name} is given twice", param_hint=option)
         found[name] = value
     return found
+
+
+def names_in(text: str, option: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")] if text else []
+    if "" in names or len(set(names)) < len(names):
+        raise typer.BadParameter("name each column once, with commas between", param_hint=option)
+    return names
 
 
 def params_and_context(assignments: Sequence[str] | None, program: "Program") -> dict[str, dict[str, Any]]:

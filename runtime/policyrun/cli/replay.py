@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -31,6 +31,7 @@ def replay(
     policy_file: PolicyFile,
     logs: Logs,
     name: LogName = None,
+    arm: Annotated[str | None, typer.Option(help="Only the requests that this arm served.")] = None,
     settings: Settings = None,
     models: Models = None,
     output_format: OutputFormat = Format.TEXT,
@@ -48,7 +49,9 @@ def replay(
         given = params_and_context(settings, policy.program)
         if given["context"]:
             raise typer.BadParameter("a replay takes its contexts from the log", param_hint="--set")
-        result = run_replay(one_name(reader, name), policy, given["params"])
+        result = run_replay(
+            (each for each in one_name(reader, name) if arm in (None, each[1].arm)), policy, given["params"]
+        )
     note_damage(reader.damaged)
     if output_format is Format.JSON:
         print(json.dumps(vars(result) | {"largest": [change._asdict() for change in result.largest]}, indent=2))

@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import policylang
-from policyrun.cli.options import By, DataPath, K, Models, PolicyFile, Settings, check_output, pairs, params_and_context
+from policyrun.cli.options import (
+    By,
+    DataPath,
+    Device,
+    K,
+    Models,
+    PolicyFile,
+    Settings,
+    check_output,
+    pairs,
+    params_and_context,
+)
 from policyrun.cli.terminal import note, plural, print_table, working
 
 _SHOWN_ROWS = 200
@@ -20,6 +31,7 @@ def run(
     k: K = None,
     settings: Settings = None,
     models: Models = None,
+    device: Device = "cpu",
     output: Annotated[
         Path | None, typer.Option("-o", "--output", dir_okay=False, metavar="FILE", help="A .csv, .parquet or .jsonl.")
     ] = None,
@@ -34,7 +46,7 @@ def run(
     if output:
         check_output(output, list(FORMATS))
     with working("compiling"):
-        policy = policylang.load(policy_file, pairs(models, "--model"))
+        policy = policylang.load(policy_file, pairs(models, "--model"), device)
     given = params_and_context(settings, policy.program)
     file = read_data(data)
     by = file.list_column(by)

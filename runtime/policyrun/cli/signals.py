@@ -30,6 +30,7 @@ def signals(
         Path | None,
         typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Tracks to flag as boosted, one a line."),
     ] = None,
+    vectors: Annotated[bool, typer.Option("--vectors", help="Add user_vec, track_vec and their distance.")] = False,
     state: Annotated[
         Path | None,
         typer.Option(dir_okay=False, metavar="FILE", help="Also save the state (.npz), for live candidates."),
@@ -55,14 +56,16 @@ def signals(
     if mapping.keys() - set(ROLES):
         raise typer.BadParameter(f"the roles are {listed(ROLES)}", param_hint="--column")
     settings = parse_toml(Settings, config.read_bytes(), config) if config else Settings()
-    settings = settings.model_copy(update={"columns": settings.columns | mapping})
+    settings = settings.model_copy(
+        update={"columns": settings.columns | mapping, "vectors": settings.vectors or vectors}
+    )
     with needs_extra("study"):
         from policyrun.offline.signals.sessions import REPEATED, build_signals
 
     left_out: Counter[str] = Counter()
     boosted = _lines(boost) if boost else None
     with working("reading"):
-        plays = read_plays(logs, settings, left_out)
+        plays = read_plays(logs, settings, left_out, note)
     with progress_bar("signals") as progress:
         table, final = build_signals(plays, settings, left_out, boosted, progress)
     write_table(table, output)

@@ -19,10 +19,12 @@ from policyrun.cli.options import (
     OutputFormat,
     PolicyFile,
     Seed,
+    Settings,
     TopK,
     User,
     check_output,
     pairs,
+    shared_settings,
 )
 from policyrun.cli.terminal import note, print_table, progress_bar, say, working
 
@@ -54,6 +56,7 @@ def tune(
     k: TopK = 5,
     user: User = None,
     seed: Seed = 0,
+    settings: Settings = None,
     models: Models = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", dir_okay=False, metavar="FILE", help="The tuned policy.")
@@ -75,7 +78,7 @@ def tune(
         from policyrun.offline.study.evaluation import evaluate
 
     goals = dict.fromkeys(maximize or (), 1) | dict.fromkeys(minimize or (), -1)
-    if len(goals) not in (1, 2):
+    if len(goals) not in (1, 2) or set(maximize or ()) & set(minimize or ()):
         raise typer.BadParameter("name one metric, or two for their frontier", param_hint="--maximize or --minimize")
     floors = [_floor(text) for text in floor or ()]
     checked = check_file(policy_file, pairs(models, "--model"))
@@ -90,14 +93,20 @@ def tune(
         policy = policylang.Policy(checked.accepted())
         base = policylang.load(baseline, pairs(models, "--model")) if baseline else policy
 
-    earlier, later = (Metrics(pools, label, k) for pools in Pools.of(read_data(data), by, seed).split(holdout, order))
+    given, given_base = shared_settings(settings, [policy.program, base.program])
+    pools = Pools.of(read_data(data), by, seed)
+    if pools.moments(order) is None:
+        note("the lists' keys tell no time, so the file's last lists count as the later ones; --order names a column")
+    earlier, later = (Metrics(part, label, k) for part in pools.split(holdout, order))
     names = list(dict.fromkeys([*goals, *(each.metric for each in floors)]))
-    ranked = earlier.pools.rank(base, k)
+    ranked = earlier.pools.rank(base, k, given_base)
     figures = {name: tuning.mean(metric(ranked)) for name, metric in earlier.select(names).items()}
     with progress_bar("tuning") as progress:
-        front = tuning.search(policy, items, earlier, goals, floors, figures, trials, seed, progress)
+        front = tuning.search(policy, items, earlier, goals, floors, figures, trials, seed, given, progress)
     if front[0].shortfall:
-        nearest = ", ".join(f"{name} {value:.4f}" for name, value in front[0].figures.items())
+        nearest = ", ".join(
+            f"{name} {value:.4f} (the baseline {figures[name]:.4f})" for name, value in front[0].figures.items()
+        )
         raise InputError(f"no trial met the floors; the nearest, {_named(front[0])}, has {nearest}")
     front = (
         [front[round(i * (len(front) - 1) / (_MOST_POINTS - 1))] for i in range(_MOST_POINTS)]
@@ -105,8 +114,11 @@ def tune(
         else front
     )
 
-    rankings = {"baseline": later.pools.rank(base, k)}
-    rankings |= {_named(trial): later.pools.rank(policy, k, {"params": trial.params}) for trial in front}
+    rankings = {"baseline": later.pools.rank(base, k, given_base)}
+    rankings |= {
+        _named(trial): later.pools.rank(policy, k, given | {"params": given["params"] | trial.params})
+        for trial in front
+    }
     held_out = evaluate(later, rankings, names, "baseline", user)
     if output:
         with replacing(output) as file:

@@ -174,7 +174,7 @@ def _read_csv(name: str, content: bytes) -> DataFile:
     table = pl.DataFrame([column[1:].alias(header) for column, header in zip(kept, headers, strict=True)])
     first = 2 + text.count("\n", 0, len(text) - len(text.lstrip("\r\n")))
     records = pl.int_range(first, first + len(table), eager=True)
-    if table.width > 1 and all(column.has_nulls() for column in table):
+    if table.width > 1 and all(column.has_nulls() for column in table[:, 1:]):
         filled = table.select(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series()
         table, records = table.filter(filled), records.filter(filled)
     return DataFile(name, table, separator, records)

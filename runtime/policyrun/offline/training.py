@@ -1,9 +1,8 @@
-"""Fits the encoder to a table of labelled lists."""
+"""Fits a network to a table of labelled lists."""
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,21 +10,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from policylang.check.graph import Input
 from policylang.errors import InputError
+from policylang.execution.features import network_inputs
 from policylang.execution.lists import find_lists
 from policylang.execution.tables import as_table
-from policylang.kernels.jit import Floats, Ints
-from policylang.models.file import ModelConfig
-from policylang.models.network import Encoder, padded_rows
+from policylang.kernels.jit import Ints
+from policylang.models.decoders import STEPS
+from policylang.models.file import Architecture, ModelConfig
+from policylang.models.layers import Inputs
+from policylang.models.network import Network, one_thread, padded_rows, usable_device
 from policylang.models.predictor import serialise
-from policyrun.offline.columns import checked_column
-from policyrun.offline.losses import calibrated_ranking_loss
+from policyrun.offline.columns import checked_column, number_column
+from policyrun.offline.features import BoundFeatures
+from policyrun.offline.losses import LOSSES, Loss, bce
+
+Progress = Callable[[int, int], None]
 
 _LISTS_A_BATCH = 32
 _LONGEST = 256  # the loss looks at pairs, so a longer list is learned from in random pieces
-_PEAK_RATE = 2e-3
-_STEPS = 500  # by default, as many epochs as give about this many steps
 _PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture = Architecture()  # noqa: RUF009 (it is immutable)
+    loss: str = "calibrated"
+    objectives: Sequence[str] = ()  # MO-LTR: the one score is also trained on these, where they are above 0
+    seed: int = 0
+    epochs: int | None = None
+    steps: int = 500  # with no `epochs`, as many as give about this many steps
+    peak_rate: float = 2e-3
+    validation: float = 0.1
+    device: str = "cpu"
 
 
 @dataclass(frozen=True)
@@ -43,19 +60,18 @@ class Trained:
 def train(
     table: Any,
     label: str,
-    features: Sequence[str],
+    features: Sequence[str | Input],
     by: str | None,
-    *,
-    seed: int = 0,
-    epochs: int | None = None,
-    validation: float = 0.1,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    recipe: Recipe | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Trained:
     """Holds out a share of the lists, stops when their loss no longer falls, and keeps the best epoch."""
-    if label in features:
+    recipe, items = recipe or Recipe(), [number_column(item) if isinstance(item, str) else item for item in features]
+    device = usable_device(recipe.device)
+    if label in (item.name for item in items):
         raise InputError(f"`{label}` is the label, so it cannot be a feature", label)
-    labels = checked_column(table, label, 0, 1)
-    values = np.column_stack([checked_column(table, name) for name in features])
+    labels, bound = checked_column(table, label, 0, 1), BoundFeatures(table, items)
+    targets = np.column_stack([labels, *(checked_column(table, name) > 0 for name in recipe.objectives)])
     lists = find_lists(as_table(table), by)
     count = len(lists.bounds) - 1
     if count < 2:
@@ -63,41 +79,45 @@ def train(
     if labels.min() == labels.max():
         raise InputError(f"`{label}` is {labels[0]:g} in every row, so there is nothing to learn", label)
 
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(recipe.seed)
     list_of = np.repeat(np.arange(count), np.diff(lists.bounds))
     rows = lists.in_table(np.lexsort((random.random(len(list_of)), list_of)))
-    held_out = random.permutation(count) < min(max(1, round(validation * count)), count - 1)
-    data = _Data(torch.from_numpy(values[rows]), torch.from_numpy(labels[rows]).float())
-    config = ModelConfig(features=tuple(features), label=label)
-    with torch.random.fork_rng(), _one_thread():
-        torch.manual_seed(seed)
-        network = Encoder(len(features), config.architecture)
-        network.scaling.edges.copy_(_bin_edges(values[rows[~held_out[list_of]]], config.architecture.bins))
-        losses = _fit(
-            network, data, _pieces(lists.bounds, ~held_out), _pieces(lists.bounds, held_out), epochs, progress
-        )
+    held_out = random.permutation(count) < min(max(1, round(recipe.validation * count)), count - 1)
+    learned = rows[~held_out[list_of]]
+    config = ModelConfig(features=bound.described(learned), label=label, architecture=recipe.architecture)
+    arrays = network_inputs(config, bound.values, bound.vectors, bound.vocabulary)
+    inputs = Inputs(*(torch.from_numpy(array[rows]).to(device) for array in arrays))
+    data = _Data(inputs, torch.from_numpy(targets[rows]).float().to(device), LOSSES[recipe.loss])
+    training, held = (_pieces(lists.bounds, chosen).to(device) for chosen in (~held_out, held_out))
+    with torch.random.fork_rng(), one_thread():
+        torch.manual_seed(recipe.seed)
+        network = Network(config)
+        network.representation.fit(Inputs(*(torch.from_numpy(array[learned]) for array in arrays)))
+        losses = _fit(network.to(device), data, training, held, recipe, progress)
+        if recipe.loss == "calibrated" and not recipe.objectives and network.decoder is None:
+            _calibrate(network, data, held)
     return Trained(serialise(network, config), count - int(held_out.sum()), int(held_out.sum()), losses)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Batches this small gain little from more, and threads that wait for a busy core slow it many times over."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True)
 class _Data:
-    values: Tensor
-    labels: Tensor
+    inputs: Inputs
+    targets: Tensor  # the label, then the objectives
+    measure: Loss
 
-    def loss(self, network: Encoder, pieces: Tensor) -> Tensor:
+    def encode(self, network: Network, pieces: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         rows, mask = padded_rows(pieces[:, 0], pieces[:, 1])
-        return calibrated_ranking_loss(network(self.values[rows], mask), self.labels[rows], mask)
+        return *network.encode(*self.inputs.take(rows), mask), self.targets[rows], mask
+
+    def loss(self, network: Network, pieces: Tensor) -> Tensor:
+        states, logits, targets, mask = self.encode(network, pieces)
+        if network.decoder:
+            # It is shown the best order, and each step is one more list: of the candidates that are left.
+            best = targets.sum(-1).masked_fill(~mask, -1).argsort(descending=True, stable=True)
+            logits, mask = network.decoder(states, logits, mask, best[:, : min(STEPS, mask.shape[1]) - 1])
+            live = mask.any(-1)
+            logits, targets, mask = logits[live], targets[:, None].expand(-1, live.shape[1], -1, -1)[live], mask[live]
+        return torch.stack([self.measure(logits, target, mask) for target in targets.unbind(-1)]).mean()
 
 
 def _pieces(bounds: Ints, chosen: Any) -> Tensor:
@@ -109,22 +129,13 @@ def _pieces(bounds: Ints, chosen: Any) -> Tensor:
     return torch.tensor(pieces)
 
 
-def _bin_edges(values: Floats, bins: int) -> Tensor:
-    return torch.from_numpy(np.quantile(values, np.linspace(0, 1, bins + 1), axis=0, method="nearest").T)
-
-
 def _fit(
-    network: Encoder,
-    data: _Data,
-    training: Tensor,
-    held: Tensor,
-    epochs: int | None,
-    progress: Callable[[int, int], None],
+    network: Network, data: _Data, training: Tensor, held: Tensor, recipe: Recipe, progress: Progress
 ) -> list[float]:
     steps = math.ceil(len(training) / _LISTS_A_BATCH)
-    epochs = epochs or min(max(round(_STEPS / steps), 3), 30)
+    epochs = recipe.epochs or min(max(round(recipe.steps / steps), 3), 30)
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _PEAK_RATE, total_steps=epochs * steps + 1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.peak_rate, total_steps=epochs * steps + 1)
     losses: list[float] = []
     best = network.state_dict()
     for epoch in range(epochs):
@@ -144,3 +155,25 @@ def _fit(
             break
     network.load_state_dict(best)
     return losses
+
+
+def _calibrate(network: Network, data: _Data, held: Tensor) -> None:
+    """Platt scaling on the held-out lists, folded into the last layer. It changes no order."""
+    with torch.no_grad():
+        parts = [data.encode(network, part)[1:] for part in held.split(128)]
+    logits = torch.cat([logits[mask] for logits, _, mask in parts])
+    labels = torch.cat([targets[mask][:, 0] for _, targets, mask in parts])
+    change = logits.new_zeros(2, requires_grad=True)  # the log of the slope, and the shift
+    optimiser = torch.optim.LBFGS([change], line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        fit = bce(logits * change[0].exp() + change[1], labels, labels >= 0)
+        total = fit + change.square().sum() / len(labels)  # a few rows cannot move it far
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    with torch.no_grad():
+        network.mapping.weight *= change[0].exp()
+        network.mapping.bias.mul_(change[0].exp()).add_(change[1])

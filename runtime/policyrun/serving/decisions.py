@@ -3,6 +3,7 @@
 import gzip
 import os
 import threading
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,7 +37,7 @@ class Decision(BaseModel):
     policy: str  # that served
     version: str
     arm: str | None
-    share: float  # of the arm
+    shares: dict[str, float]  # of all the arms
     unit: str | None
     k: int | None
     params: dict[str, float]
@@ -96,7 +97,7 @@ class DecisionLog:
             "policy": arm.policy_name,
             "version": arm.version,
             "arm": arm.name,
-            "share": arm.share,
+            "shares": arm.shares,
             "unit": unit,
             "k": None if call["k"] is None else min(int(call["k"]), 2**62),
             "params": {key: float(value) for key, value in (call["params"] or {}).items()},
@@ -174,10 +175,13 @@ class LogReader:
     def __iter__(self) -> Iterator[tuple[str, Decision]]:
         """Each record, with where it stands."""
         for path in self.paths:
-            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-                for number, line in enumerate(file, 1):
-                    if line.strip() and (decision := self._decode(line, f"{path}, line {number}")):
-                        yield f"{path}:{number}", decision
+            try:
+                with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+                    for number, line in enumerate(file, 1):
+                        if line.strip() and (decision := self._decode(line, f"{path}, line {number}")):
+                            yield f"{path}:{number}", decision
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise InputError(f"it is not a whole gzip file: {error}", part=str(path)) from None
 
     def _decode(self, line: bytes, place: str) -> Decision | None:
         try:

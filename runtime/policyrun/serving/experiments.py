@@ -1,5 +1,6 @@
 """Splits one name between policies or param values: NAME.experiment.toml."""
 
+import bisect
 import hashlib
 import json
 from collections.abc import Mapping
@@ -52,10 +53,16 @@ class Settings(BaseModel):
         """Each arm grows from a starting point of its own: it keeps its units, and takes more from the control."""
         control, *others = self.arms
         owners = [control] * _BUCKETS
-        for position, name in enumerate(others):
-            start = position * _BUCKETS // len(others)
-            free = [bucket for bucket in (*range(start, _BUCKETS), *range(start)) if owners[bucket] == control]
-            for bucket in free[: round((self.arms[name].share or 0) * _BUCKETS)]:
+        starts = [position * _BUCKETS // len(others) for position in range(len(others) + 1)]
+        wanted = {name: round((self.arms[name].share or 0) * _BUCKETS) for name in others}
+        for name, start, stop in zip(others, starts, starts[1:], strict=False):
+            own = min(wanted[name], stop - start)
+            owners[start : start + own] = [name] * own
+            wanted[name] -= own
+        # An arm that has outgrown its own stretch takes from the far ends of the others', which they need last.
+        spare = sorted(range(_BUCKETS), key=lambda bucket: starts[bisect.bisect(starts, bucket) - 1] - bucket)
+        for name in others:
+            for bucket in [bucket for bucket in spare if owners[bucket] == control][: wanted[name]]:
                 owners[bucket] = name
         return owners
 
@@ -76,7 +83,7 @@ class Arm:
     policy_name: str
     version: str
     name: str | None = None
-    share: float = 1.0
+    shares: Mapping[str, float] = field(default_factory=dict)  # of all the arms
     params: Mapping[str, Any] = field(default_factory=dict)
     foreign: frozenset[str] = frozenset()  # the params and contexts that only other arms know
 
@@ -98,6 +105,7 @@ class Experiment:
                 )
         known = {arm: _settable(policies[name].policy) for arm, name in names.items()}
         owners = settings.buckets()
+        shares = {arm: owners.count(arm) / _BUCKETS for arm in names}
         self.arms: dict[str, Arm] = {}
         for arm, name in names.items():
             loaded, params = policies[name], settings.arms[arm].params
@@ -111,11 +119,11 @@ class Experiment:
                 else loaded.version
             )
             foreign = frozenset().union(*known.values()) - known[arm]
-            self.arms[arm] = Arm(loaded.policy, name, version, arm, owners.count(arm) / _BUCKETS, params, foreign)
+            self.arms[arm] = Arm(loaded.policy, name, version, arm, shares, params, foreign)
         self._buckets = [self.arms[owner] for owner in owners]
         control = next(iter(self.arms.values()))
         self.outside = Arm(
-            control.policy, control.policy_name, control.version, None, 0, control.params, control.foreign
+            control.policy, control.policy_name, control.version, None, {}, control.params, control.foreign
         )
 
     def arm(self, unit: str | None) -> Arm:

@@ -22,7 +22,7 @@ _GRACE = 2.0  # how long a file may be gone before it counts as deleted
 @dataclass(frozen=True)
 class Status:
     name: str
-    kind: str  # policy or experiment
+    kind: str  # policy, library or experiment
     route: Route | None  # None if no version has ever loaded
     error: PolicyError | None  # of the file as it is now
 
@@ -100,14 +100,22 @@ class Folder:
                 self._publish()
 
     def _reload(self, file: Watched[Any]) -> None:
-        before = file.good, file.error
-        if file.reload() and (file.good, file.error) != before:
+        if file.reload():
             self._publish()
 
     def _publish(self) -> None:
         with self._lock:
             files = sorted(self._files.items())
             policies = {name.removesuffix(".policy"): file for name, file in files if isinstance(file, WatchedPolicy)}
+            imported = {path for file in policies.values() for path in file.needs}
+            libraries = [
+                name
+                for name, file in policies.items()
+                if file.lacks_result and (not file.good or file.path in imported)
+            ]
+            for name in libraries:
+                library = policies.pop(name)
+                library.good = library.error = None
             loaded = {name: file.good for name, file in policies.items() if file.good}
             statuses = [
                 Status(
@@ -121,9 +129,9 @@ class Folder:
                 status.name: status.route for status in experiments if isinstance(status.route, Experiment)
             }
             statuses += [status for status in experiments if status.route or status.error]
-            _log_changes(self.statuses, statuses)
+            _log_changes([status for status in self.statuses if status.kind != "library"], statuses)
             self.routes = {status.name: status.route for status in statuses if status.route}
-            self.statuses = statuses
+            self.statuses = [*statuses, *(Status(name, "library", None, None) for name in libraries)]
 
     def _bind(self, file: WatchedExperiment, loaded: Mapping[str, Any]) -> Status:
         """If the newest settings do not fit the policies, the last that did stay, with their policies if need be."""
@@ -142,7 +150,7 @@ def describe(route: Route | None) -> dict[str, Any]:
         arms = [
             {
                 "name": arm.name,
-                "share": arm.share,
+                "share": arm.shares[str(arm.name)],
                 "policy": arm.policy_name,
                 "version": arm.version,
                 "params": arm.params,

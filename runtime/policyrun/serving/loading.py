@@ -83,7 +83,7 @@ class Watched(ABC, Generic[T]):
     def _looks_unfinished(self, contents: Contents) -> bool:
         """A writer that stalls within the last line can leave a valid policy. A lost final newline betrays it."""
         whole = {path for path, content in contents.items() if content and content.endswith(b"\n")}
-        if any(contents.get(path) and path.suffix == ".policy" for path in self._whole_lines - whole):
+        if any(contents.get(path) and path.suffix in (".policy", ".toml") for path in self._whole_lines - whole):
             self._unfinished_since = self._unfinished_since or time.monotonic()
             if time.monotonic() < self._unfinished_since + _UNFINISHED_WAIT:
                 return True
@@ -100,6 +100,8 @@ class Loaded:
 
 class WatchedPolicy(Watched[Loaded]):
     _report: Report
+    lacks_result = False
+    needs: frozenset[Path] = frozenset()  # the other files that it read
 
     def _read(self) -> Contents:
         self._report = check_file(self.path)
@@ -107,7 +109,9 @@ class WatchedPolicy(Watched[Loaded]):
 
     def _build(self, contents: Contents) -> Loaded | None:
         """None for a library. A policy that was serving and now has no result is more likely half written."""
-        if self._report.program is None and not self._report.errors and self.good is None:
+        self.lacks_result = self._report.program is None and not self._report.errors
+        self.needs = frozenset(contents) - {self.path}
+        if self.lacks_result and self.good is None:
             return None
         program, cases_file = self._report.accepted(), cases_path(self.path)
         content = contents[cases_file]

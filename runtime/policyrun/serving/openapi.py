@@ -46,7 +46,7 @@ _ERROR = _object({"error": _TEXT, "field": _or_null(_TEXT), "row": _or_null(_WHO
 _STATUS = _object(
     {
         "name": _TEXT,
-        "kind": {"enum": ["policy", "experiment"]},
+        "kind": {"enum": ["policy", "library", "experiment"]},
         "serving": _FLAG,
         "version": _or_null(_TEXT),
         "arms": _array({"type": "object"}),

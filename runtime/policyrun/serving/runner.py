@@ -106,7 +106,11 @@ class Runner:
     @property
     def ready(self) -> bool:
         """Whether the folder can be read, and every policy and experiment in it has a version that serves."""
-        return self._entered and not self._folder.error and all(status.route for status in self._folder.statuses)
+        return (
+            self._entered
+            and not self._folder.error
+            and all(status.route or not status.error for status in self._folder.statuses)
+        )
 
     @property
     def dropped_records(self) -> int:
@@ -120,6 +124,8 @@ class Runner:
         if not self._entered:
             return RuntimeError("the runner is not running: use it in a `with` block")
         for status in self._folder.statuses:
+            if status.name == name and status.kind == "library":
+                return UnknownPolicyError(f"`{name}` has no result, so it is a library, and is not served")
             if status.name == name:
                 return UnknownPolicyError(f"the {status.kind} `{name}` has not loaded:\n{status.error}", is_broken=True)
         hint = suggest(shorten(str(name)), self._folder.routes)

@@ -13,7 +13,7 @@ import polars as pl
 from policylang.errors import InputError
 from policyrun.offline.reading import DataFile, read_json_lines
 
-# Where each role stands in a record. The first role's key tells the format.
+# Where each role stands in a record.
 _EXTENDED = {
     "time": "ts",
     "ms_played": "ms_played",
@@ -80,7 +80,8 @@ def _json_array(name: str, content: bytes) -> list[dict[str, Any]]:
 
 def _as_table(name: str, records: list[Any]) -> tuple[DataFile, int]:
     formats = ((_EXTENDED, EXACT), (_ACCOUNT, TO_THE_MINUTE), (_LISTENBRAINZ, AT_THE_START))
-    keys, timing = next(((keys, timing) for keys, timing in formats if keys["time"] in records[0]), ({}, EXACT))
+    present = {"track_name" if key == "track_metadata" else key for record in records for key in record}
+    keys, timing = next((each for each in formats if {each[0]["time"], each[0]["title"]} <= present), ({}, EXACT))
     if not keys:
         raise InputError(
             "this is not an export of Spotify or ListenBrainz: save it as CSV, and map its columns", part=name

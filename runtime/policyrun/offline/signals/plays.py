@@ -1,7 +1,7 @@
 """Brings logs of any kind into one table of plays, each counted once, in the order in which they ended."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,18 +32,24 @@ _ALIASES: dict[Role, tuple[str, ...]] = {
 _MINUTE = 60_000
 
 
-def read_plays(paths: Sequence[Path], settings: Settings, left_out: Counter[str]) -> pl.DataFrame:
+def read_plays(
+    paths: Sequence[Path], settings: Settings, left_out: Counter[str], tell: Callable[[str], None] = lambda line: None
+) -> pl.DataFrame:
     """The columns are user, start, end, song, track, artist, streamed, reason and context."""
+    if settings.columns and all(map(is_export, paths)):
+        raise InputError("an export takes no mapping of columns: that is for a CSV, Parquet or JSON Lines table")
     frames = []
     for path in paths:
         if is_export(path):
             fixed = settings.model_copy(update={"columns": {}, "time_marks": "end"})
             frames += [_plays(file, timing, fixed) for file, timing in read_export(path)]
         else:
-            frames.append(_plays(read_data(path), EXACT, settings))
+            file = read_data(path)
+            frames.append(_plays(file, None, settings))
+            tell(f"{path}: {_roles(_headers(file, settings.columns), settings)}")
     if not frames:
         raise InputError("the logs hold no play")
-    plays = pl.concat(frames)
+    plays = pl.concat(frame.with_columns(file=number) for number, frame in enumerate(frames))
 
     def keep(kept: pl.DataFrame, reason: str) -> pl.DataFrame:
         left_out[reason] += len(plays) - len(kept)
@@ -52,14 +58,20 @@ def read_plays(paths: Sequence[Path], settings: Settings, left_out: Counter[str]
     plays = keep(plays.drop_nulls("song"), "not a track, such as a podcast")
     plays = keep(plays.drop_nulls("end"), "no time")
     plays = keep(plays.drop_nulls("user"), "no user")
-    plays = plays.sort(
-        "end", "start", "timing", pl.exclude("end", "start", "timing"), nulls_last=True
-    )  # whatever the files' order
-    plays = keep(
-        _without_echoes(plays.unique(["user", "song", "start", "end"], keep="first", maintain_order=True)),
-        "counted already",
-    )
-    return plays.drop("timing")
+    plays = keep(plays.filter(pl.col("end") >= pl.col("start")), "a negative length")
+    # Whatever the files' order, the fullest record of a play comes first.
+    fullest = "timing", (pl.col("song") == pl.col("track")).alias("unnamed"), "start"
+    plays = plays.sort("end", *fullest, pl.exclude("end", "timing", "start"), nulls_last=True)
+    once = plays.filter(pl.col("file") == pl.col("file").first().over("user", "track", "end"))
+    once = _without_echoes(once.unique(["user", "song", "start", "end"], keep="first", maintain_order=True))
+    return keep(once, "counted already").drop("timing", "file")
+
+
+def _roles(headers: Mapping[Role, str], settings: Settings) -> str:
+    label = f"streamed from {settings.streamed_seconds:g} s" if "ms_played" in headers else "no label"
+    absent = {"artist": "each track is its own artist", "user": "one listener", "streamed": label}
+    taken = ", ".join(f"{role}={header}" for role, header in headers.items())
+    return "; ".join([taken, *(meaning for role, meaning in absent.items() if role not in headers)])
 
 
 def _without_echoes(plays: pl.DataFrame) -> pl.DataFrame:
@@ -77,7 +89,8 @@ def _without_echoes(plays: pl.DataFrame) -> pl.DataFrame:
     return plays.filter(~pl.col("index").is_in(echoes.implode())).drop("index", "minute", "length")
 
 
-def _plays(file: DataFile, timing: int, settings: Settings) -> pl.DataFrame:
+def _plays(file: DataFile, timing: int | None, settings: Settings) -> pl.DataFrame:
+    """With no `timing`, the times show it."""
     with file.naming_rows():
         headers = _headers(file, settings.columns)
 
@@ -96,7 +109,7 @@ def _plays(file: DataFile, timing: int, settings: Settings) -> pl.DataFrame:
             return pl.Series(values).fill_nan(None)
 
         lengths = number("ms_played", Kind.NUMBER)
-        for row in (~lengths.is_between(0, 1e12)).arg_true()[:1]:
+        for row in (lengths.abs() > 1e12).arg_true()[:1]:
             raise InputError(f"`{headers['ms_played']}` is {lengths[row]:g}, which is no length of a play", row=row)
         table = pl.DataFrame(
             {
@@ -108,6 +121,7 @@ def _plays(file: DataFile, timing: int, settings: Settings) -> pl.DataFrame:
         )
     length = pl.col("length").fill_null(0)
     end = pl.col("time") + length * (settings.time_marks == "start")
+    is_coarse = (pl.col("time") % _MINUTE == 0).all()
     # One song can have several ids, and one export has none, so its names say which song it is.
     song = pl.coalesce(pl.concat_str("artist", "title", separator=" - "), short_id(pl.col("track")), "title")
     return table.select(
@@ -120,7 +134,9 @@ def _plays(file: DataFile, timing: int, settings: Settings) -> pl.DataFrame:
         streamed=pl.coalesce("streamed", pl.col("length") >= 1000 * settings.streamed_seconds),
         reason="reason",
         context=pl.coalesce("context", pl.when("shuffle").then(pl.lit("shuffle"))),
-        timing=pl.lit(timing),
+        timing=pl.lit(timing, pl.Int32)
+        if timing is not None
+        else pl.when(is_coarse).then(TO_THE_MINUTE).otherwise(EXACT),
     )
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from policylang.errors import InputError
 from policyrun.offline.signals.settings import Settings
-from policyrun.offline.signals.state import COLUMNS, SignalState
+from policyrun.offline.signals.state import SignalState
 from policyrun.offline.signals.vectors import VectorTrainer
 
 REPEATED = "played again in its session"
@@ -55,8 +55,10 @@ def build_signals(
             parts.append(state.columns(user, list(zip(songs, artists, strict=True)), began))
     catch_up(len(plays))
 
-    table = candidates.with_columns(pl.Series(name, np.concatenate([part[name] for part in parts])) for name in COLUMNS)
-    names = ["session", *(["user"] * (set(state.listeners) != {""})), "track", "artist", *COLUMNS]
+    table = candidates.with_columns(
+        pl.Series(name, np.concatenate([part[name] for part in parts])) for name in parts[0]
+    )
+    names = ["session", *(["user"] * (set(state.listeners) != {""})), "track", "artist", *parts[0]]
     if boosted is not None:
         known = (state.songs.get(track.removeprefix("spotify:track:")) for track in boosted)
         table = table.with_columns(boost=pl.col("song").is_in([entry[0] for entry in known if entry]))

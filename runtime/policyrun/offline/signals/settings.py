@@ -27,6 +27,7 @@ class Settings(BaseModel):
     fewest_tracks: int = Field(default=8, ge=1)
     most_tracks: int = Field(default=50, ge=1)
 
+    vectors: bool = False  # also give `user_vec`, `track_vec` and their `distance`
     dimensions: int = Field(default=40, ge=2, le=1024)
     window: int = Field(default=5, ge=1)
     epochs: int = Field(default=10, ge=1)

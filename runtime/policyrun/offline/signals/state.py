@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 
 from policylang.errors import InputError
+from policylang.execution.categories import category_text
+from policylang.execution.columns import cells
+from policyrun.offline.columns import number_column
 from policyrun.offline.signals.settings import Settings
 from policyrun.offline.times import DAY
 
@@ -127,7 +130,10 @@ class SignalState:
         """The columns for one user's candidates, ready for `Policy.rank`. A track that is new needs its artist."""
         if artists is not None and len(artists) != len(tracks):
             raise InputError(f"there are {len(tracks)} tracks, and {len(artists)} artists")
-        pairs = [self._identify(track, None if artists is None else artists[row]) for row, track in enumerate(tracks)]
+        ids, names = _texts(tracks, "track"), [""] * len(tracks) if artists is None else _texts(artists, "artist")
+        if "" in ids:
+            raise InputError("`track` is empty", "track", ids.index(""))
+        pairs = [self._identify(track, name or None) for track, name in zip(ids, names, strict=True)]
         columns = self.columns(self._user(user), pairs, _milliseconds(now))
         return {"track": list(tracks), "artist": [artist for _, artist in pairs], **columns}
 
@@ -150,7 +156,7 @@ class SignalState:
         return self.songs.get(_short(track)) or (_short(track), _short(track) if artist is None else str(artist))
 
     def _user(self, user: str | int | None) -> str:
-        if self.listeners and (user is None) != ("" in self.listeners):
+        if self.listeners and ("" not in self.listeners if user is None else self.listeners.keys() == {""}):
             raise InputError("the log had several users: say which" if user is None else "the log had no users", "user")
         return "" if user is None else str(user)
 
@@ -216,7 +222,14 @@ class SignalState:
                 )
             )
         matrix = np.array(rows, np.float64).reshape(len(rows), len(COLUMNS))
-        return {name: matrix[:, position].astype(kind) for position, (name, kind) in enumerate(COLUMNS.items())}
+        columns: dict[str, Any] = {
+            name: matrix[:, position].astype(kind) for position, (name, kind) in enumerate(COLUMNS.items())
+        }
+        if settings.vectors:
+            own, mean = self.vectors.of(tracks), taste / max(len(listener.recent), 1)
+            columns["user_vec"] = np.tile(mean, (len(tracks), 1)).astype(np.float32)
+            columns["track_vec"], columns["distance"] = own.astype(np.float32), np.linalg.norm(own - mean, axis=1)
+        return columns
 
     def _faded(self, track: TrackRecord, now: int) -> float:
         return track.weight * 0.5 ** (max(now - track.last_play, 0) / DAY / self.settings.half_life_days)
@@ -233,6 +246,10 @@ class SignalState:
 
 def _sigmoid(x: float) -> float:
     return 0.5 + 0.5 * math.tanh(x / 2)
+
+
+def _texts(column: Any, name: str) -> list[str]:
+    return [category_text(cell, number_column(name), row) for row, cell in enumerate(cells(column, exact=True))]
 
 
 def _short(track: str | int) -> str:

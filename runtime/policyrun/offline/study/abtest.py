@@ -1,5 +1,6 @@
 """Reads an experiment off its decision log and its outcomes: Table 3 of the OWA paper."""
 
+import json
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -22,10 +23,11 @@ _MISMATCH_LEVEL = 0.001  # a false alarm would have a sound experiment thrown aw
 
 
 def exposures(decisions: Iterable[Decision]) -> pl.DataFrame:
-    rows = ((d.unit, d.arm, d.share, round(d.time.timestamp() * 1000)) for d in decisions if d.arm is not None)
-    return pl.DataFrame(
-        rows, {"unit": pl.String, "arm": pl.String, "share": pl.Float64, "time": pl.Int64}, orient="row"
+    """A stage is a setting of the shares, as JSON."""
+    rows = (
+        (d.unit, d.arm, json.dumps(d.shares), round(d.time.timestamp() * 1000)) for d in decisions if d.arm is not None
     )
+    return pl.DataFrame(rows, {"unit": pl.String, "arm": pl.String, "stage": pl.String, "time": pl.Int64}, orient="row")
 
 
 def read_outcomes(file: DataFile, unit: str, metrics: Sequence[str]) -> pl.DataFrame:
@@ -46,9 +48,23 @@ def read_outcomes(file: DataFile, unit: str, metrics: Sequence[str]) -> pl.DataF
     return outcomes
 
 
-def analyse(exposed: pl.DataFrame, outcomes: pl.DataFrame, control: str) -> dict[str, Any]:
-    """A unit belongs to the arm that first served it, so that a ramp-up selects no one out."""
-    exposed = exposed.sort("time", maintain_order=True)
+def analyse(exposed: pl.DataFrame, outcomes: pl.DataFrame, control: str, stage: int | None = None) -> dict[str, Any]:
+    """Of one stage, from 1; by default the one with the most units. Across stages, drift would pass for a lift."""
+    activity = exposed.select("unit", "time")
+    stages = (
+        exposed.group_by("stage")
+        .agg(first=pl.min("time"), last=pl.max("time"), units=pl.n_unique("unit"), compares=pl.n_unique("arm") > 1)
+        .sort("first")
+        .with_row_index("number", 1)
+    )
+    chosen = stages.filter(number=stage) if stage else stages.sort("compares", "units", "first").tail(1)
+    if chosen.is_empty():
+        raise InputError(f"the log has no stage {stage}" if len(stages) else "the log has no request of an experiment")
+    shares, ends = (
+        json.loads(chosen["stage"][0]),
+        stages.filter(pl.col("first") >= chosen["last"][0], pl.col("number") > chosen["number"][0])["first"],
+    )
+    exposed = exposed.filter(stage=chosen["stage"][0]).sort("time", maintain_order=True)
     units = exposed.group_by("unit", maintain_order=True).agg(
         pl.col("arm", "time").first(), moved=pl.col("arm").n_unique() > 1
     )
@@ -59,12 +75,14 @@ def analyse(exposed: pl.DataFrame, outcomes: pl.DataFrame, control: str) -> dict
 
     joined = outcomes.join(units, "unit")
     unmatched = len(outcomes) - len(joined)
-    activity = exposed.select("unit", "time")
     if "time" in outcomes.columns:
-        joined, activity = (
-            joined.filter(pl.col("time") >= pl.col("since")),
-            pl.concat([activity, outcomes.select("unit", "time")]),
-        )
+        # An outcome stamped to the second, or the day, counts from the one in which its unit was first served.
+        tick = next(tick for tick in (DAY, 60_000, 1000, 1) if (outcomes["time"] % tick == 0).all())
+        joined = joined.filter(pl.col("time") >= pl.col("since") // tick * tick)
+        joined = joined.filter(pl.col("time") < ends[0]) if len(ends) else joined
+        activity = pl.concat([activity, outcomes.select("unit", "time")])
+    elif len(stages) > 1:
+        raise InputError("the shares changed during the log, so the outcomes need a `time`")
     if joined.is_empty():
         raise InputError("no outcome belongs to a unit of the log, after it was first served")
     samples = {
@@ -96,11 +114,15 @@ def analyse(exposed: pl.DataFrame, outcomes: pl.DataFrame, control: str) -> dict
             }
             for arm in arms
         ],
-        "sizes": _check_sizes(exposed),
+        "stage": chosen["number"][0],
+        "stages": [
+            {"shares": json.loads(text), "units": count} for text, count in stages.select("stage", "units").rows()
+        ],
+        "sizes": _check_sizes(units, shares),
         "units_in_several_arms": int(units["moved"].sum()),
         "outcomes_used": len(joined),
         "outcomes_of_other_units": unmatched,
-        "outcomes_before_exposure": len(outcomes) - unmatched - len(joined),
+        "outcomes_outside_exposure": len(outcomes) - unmatched - len(joined),
     }
 
 
@@ -125,19 +147,19 @@ def _described(own: Estimate, control: Estimate, p: float | None) -> dict[str, A
     lift = Estimate(
         change.value / scale, math.hypot(own.error, own.value / scale * control.error) / scale, change.freedom
     )
-    return described | {"lift": finite(lift.value), "lift_interval": [*map(finite, lift.interval)], "p": finite(p)}
+    return described | {
+        "change": finite(change.value),
+        "change_interval": [*map(finite, change.interval)],
+        "lift": finite(lift.value),
+        "lift_interval": [*map(finite, lift.interval)],
+        "p": finite(p),
+    }
 
 
-def _check_sizes(exposed: pl.DataFrame) -> dict[str, Any]:
-    """A chi-squared test of the arms' units against their shares, since the shares last changed."""
-    shares = dict(exposed.unique("arm", keep="last").select("arm", "share").iter_rows())
-    outdated = exposed.filter(pl.col("share") != pl.col("arm").replace_strict(shares))["time"]
-    recent = exposed.filter(pl.col("time") > outdated.max()) if len(outdated) else exposed
-    counts = dict(recent.unique(["unit", "arm"])["arm"].value_counts().iter_rows())
-    cells = [(counts.get(arm, 0), share) for arm, share in shares.items()]
-    unseen = 1 - sum(shares.values())  # the share of arms that served no one
-    cells += [(0, unseen)] if unseen > 1e-9 else []
-    total = sum(counts.values())
-    statistic = sum((count - total * share) ** 2 / (total * share) for count, share in cells) if total else math.nan
-    p = float(special.chdtrc(len(cells) - 1, statistic))
+def _check_sizes(units: pl.DataFrame, shares: dict[str, float]) -> dict[str, Any]:
+    """A chi-squared test of the arms' units against their shares."""
+    counts = dict(units["arm"].value_counts().iter_rows())
+    expected = {arm: len(units) * share for arm, share in shares.items() if share}
+    statistic = sum((counts.get(arm, 0) - count) ** 2 / count for arm, count in expected.items())
+    p = float(special.chdtrc(len(expected) - 1, statistic))
     return {"shares": shares, "units": counts, "p": finite(p), "mismatch": p < _MISMATCH_LEVEL}

@@ -1,11 +1,13 @@
 """The numbers behind the OWA paper's tables and figures, from an evaluation."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 import policylang
+from policylang.errors import InputError
 from policylang.execution.ranking import RankedLists
 from policylang.kernels.jit import Floats
 from policyrun.offline.study.evaluation import Evaluation
@@ -33,7 +35,10 @@ class Analyses:
         return (self.pools.numbers("discovery") > 0).astype(np.float64)
 
     def correlations(self) -> pl.DataFrame:
-        columns = {title: self.pools.numbers(name) for name, title in ATTRIBUTES.items() if self.pools.has(name)}
+        columns = {}
+        for name, title in ATTRIBUTES.items():
+            with suppress(InputError):  # it is missing, or has gaps
+                columns[title] = self.pools.numbers(name)
         with np.errstate(all="ignore"):
             matrix = np.atleast_2d(np.corrcoef([*columns.values(), self.labels]))
         names = [*columns, "satisfaction"]

@@ -81,3 +81,17 @@ def receptivity(table: pl.DataFrame) -> str:
         .encode(x=x, y=y, color=colour)
         .properties(width=620, height=300)
     )
+
+
+def trade_offs(table: pl.DataFrame) -> str:
+    """Of `method`, `setting`, `satisfaction`, `objective` and `value`: a panel for each objective."""
+    base = _chart(table).encode(
+        x=alt.X("satisfaction:Q", scale=alt.Scale(zero=False), title="NDCG of satisfaction"),
+        y=alt.Y("value:Q", scale=alt.Scale(zero=False), title="NDCG of the objective"),
+        color=alt.Color("method:N", title=None, scale=alt.Scale(range=[_BLUE, _ORANGE])),
+        order="setting:Q",
+    )
+    panels = (
+        base.mark_line(point=True).properties(width=280, height=240).facet(column=alt.Column("objective:N", title=None))
+    )
+    return _svg(panels.resolve_scale(y="independent"))

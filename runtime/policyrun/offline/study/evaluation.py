@@ -51,10 +51,9 @@ class Evaluation:
     def summary(self) -> str:
         metrics, count = self.metrics, len(self.metrics.pools.sizes)
         return (
-            f"{'Whole lists' if metrics.k is None else f'The top {metrics.k}'}, of {count:,} lists, of which "
-            f"{metrics.without_positive:,} have no positive `{metrics.label}`. Intervals are 95%, resampled by "
-            f"{self.user or 'list'}. Tests are paired with {self.baseline}, "
-            f"and corrected for {self.comparisons} comparisons."
+            f"{'Whole lists' if metrics.k is None else f'The top {metrics.k}'}. Lists: {count:,}; with no positive "
+            f"`{metrics.label}`: {metrics.without_positive:,}. Intervals are 95%, resampled by {self.user or 'list'}. "
+            f"Tests are paired with {self.baseline}, and corrected for their number ({self.comparisons})."
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a ranking did, as one value for each list."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -38,11 +39,24 @@ class Metrics:
         self.labels = pools.numbers(label, lo=0)
         self.without_positive = int((np.maximum.reduceat(self.labels, pools.bounds[:-1]) == 0).sum())
 
+    @cached_property
+    def unusable(self) -> dict[str, InputError]:
+        """The paper's metrics whose columns are there, and have a bad cell."""
+        errors = {}
+        for name, column in _PAPER_MEANS.items():
+            try:
+                if self.pools.has(column):
+                    self.pools.numbers(column)
+            except InputError as error:
+                errors[name] = error
+        return errors
+
     @property
     def standard(self) -> list[str]:
         """NDCG of the label, then the paper's six, where the data has their columns."""
         names = ["ndcg", "satisfaction", "discovery", "popularity", "skip_rate", "similarity", "familiarity"]
-        return [name for name in names if name not in _PAPER_MEANS or self.pools.has(_PAPER_MEANS[name])]
+        present = [name for name in names if name not in _PAPER_MEANS or self.pools.has(_PAPER_MEANS[name])]
+        return [name for name in present if name not in self.unusable]
 
     def select(self, names: Sequence[str]) -> dict[str, Metric]:
         return {name: self._named(name) for name in names}
@@ -50,7 +64,7 @@ class Metrics:
     def _named(self, name: str) -> Metric:
         kind, _, column = name.partition(":")
         if kind == "ndcg":
-            return self._ndcg(self.pools.numbers(column, lo=0) if column else self.labels)
+            return self.ndcg(self.pools.numbers(column, lo=0) if column else self.labels)
         if kind == "mean" and column:
             return mean_of(self.pools.numbers(column))
         if name == "satisfaction":
@@ -64,7 +78,7 @@ class Metrics:
         known = [*self.standard, "ndcg:COLUMN", "mean:COLUMN"]
         raise InputError(f"there is no metric `{name}`; {suggest(name, known) or f'there are {listed(known)}'}")
 
-    def _ndcg(self, gains: Floats) -> Metric:
+    def ndcg(self, gains: Floats) -> Metric:
         """The gain is the label. The ideal is the best k of the whole pool; with no positive, a list scores 0."""
 
         def dcg(ranked: RankedLists) -> Floats:

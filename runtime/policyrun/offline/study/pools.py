@@ -62,18 +62,29 @@ class Pools:
         places = np.arange(bounds[-1]) + np.repeat(self.bounds[lists] - bounds[:-1], self.sizes[lists])
         return Pools(self.file, self.by, self.rows[places], bounds)
 
-    def in_time(self, order: str | None) -> Ints:
-        """The lists, earliest first: by a column of times or numbers, else by a numeric key, else as they stand."""
+    def moments(self, order: str | None) -> pl.Series | None:
+        """For each row, a number that rises with time: from the column `order`, else from the key if it is one."""
         if order is None and self.by is None:
-            return np.zeros(1, np.int64)
-        with self.file.naming_rows():
-            column = self.file.series(order or self.by or "")
-            column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
-            moments = column.to_physical().cast(pl.Float64, strict=False)
-            if moments.has_nulls():
-                moments = milliseconds(column) if order else pl.int_range(len(column), eager=True)
-            for row in moments.is_null().arg_true()[:1]:
-                raise InputError(f"`{order}` is empty", order, row)
+            return None
+        column = self.file.series(order or self.by or "")
+        column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+        moments = column.to_physical().cast(pl.Float64, strict=False)
+        try:
+            with self.file.naming_rows():
+                moments = milliseconds(column) if moments.has_nulls() else moments
+                for row in moments.is_null().arg_true()[:1]:
+                    raise InputError(f"`{column.name}` is empty", order, row)
+        except InputError:
+            if order:
+                raise
+            return None
+        return moments
+
+    def in_time(self, order: str | None) -> Ints:
+        """The lists, earliest first; as they stand, if nothing tells."""
+        moments = self.moments(order)
+        if moments is None:
+            return np.arange(len(self.sizes))
         return np.argsort(np.minimum.reduceat(moments.to_numpy()[self.rows], self.bounds[:-1]), kind="stable")
 
     def split(self, later_share: float, order: str | None = None) -> tuple["Pools", "Pools"]:
@@ -111,7 +122,7 @@ class Pools:
     def rank(self, policy: Policy, k: int | None, given: Mapping[str, Any] | None = None) -> RankedLists:
         """`given` holds `params` and `context`. The result's rows are places."""
         table = self.table(policy.program.columns)
-        with self._naming_places():
+        with self.naming_places():
             return policy.rank_lists(table, _KEY, k, **(given or {}))
 
     def sorted_by(self, values: Floats, k: int | None) -> RankedLists:
@@ -132,7 +143,7 @@ class Pools:
         return table
 
     @contextmanager
-    def _naming_places(self) -> Iterator[None]:
+    def naming_places(self) -> Iterator[None]:
         with self.file.naming_rows():
             try:
                 yield

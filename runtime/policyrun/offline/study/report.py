@@ -1,42 +1,17 @@
 """One HTML page with the OWA paper's tables and figures, each where the data has its columns."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from html import escape
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from policylang.diagnostics import listed, printable
+from policylang.diagnostics import listed
 from policyrun.offline.study import charts
 from policyrun.offline.study.analyses import ATTRIBUTES, LEVELS, Analyses
 from policyrun.offline.study.evaluation import Evaluation, Measure, finite
-
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>
-body {{ font: 15px/1.5 system-ui, sans-serif; color: #1a202c; background: white;
-  max-width: 1240px; margin: 2em auto; padding: 0 1em }}
-section {{ margin-top: 2.5em; overflow-x: auto }}
-h2 {{ font-size: 1.15em; margin-bottom: 0 }}
-p {{ max-width: 46em; color: #4a5568 }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 13px }}
-th, td {{ padding: .25em .5em; text-align: right; border-bottom: 1px solid #e2e8f0; white-space: nowrap }}
-th:first-child, td:first-child {{ text-align: left }}
-small {{ color: #718096 }}
-.beside {{ display: flex; flex-wrap: wrap; gap: 0 2em; align-items: start }}
-ol {{ font-size: 13px; margin: 0 }}
-</style>
-<h1>{title}</h1>
-<p>{summary}</p>
-<p>This replays a log. It shows how each policy orders the tracks that were played, and not what people would have
-played had they been served others.</p>
-{sections}
-</html>
-"""
+from policyrun.offline.study.page import as_html_table, as_page, as_text
 
 
 def render_report(evaluation: Evaluation) -> str:
@@ -111,20 +86,13 @@ def render_report(evaluation: Evaluation) -> str:
     ]
     sections = []
     for title, needed, caption, draw in parts:
-        missing = [name for name in needed if not found.pools.has(name)]
-        body = (
-            f"<p>Not drawn: the data lacks {_text(listed(missing))}.</p>"
-            if missing
-            else f"<p>{_text(caption)}</p>{draw()}"
+        missing = [name for name in needed if not found.pools.has(name) or name in evaluation.metrics.unusable]
+        sections.append(
+            (title, f"Not drawn: the data lacks {listed(missing)}.", "") if missing else (title, caption, draw())
         )
-        sections.append(f"<section><h2>{title}</h2>{body}</section>")
     title = f"Ranking policies on {Path(found.pools.file.name).name}"
     summary = evaluation.summary + " Tables and figures are numbered as in Mehrotra (CIKM 2021)."
-    return _PAGE.format(title=_text(title), summary=_text(summary), sections="\n".join(sections))
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+    return as_page(title, summary, sections)
 
 
 def _frontier(evaluation: Evaluation) -> str:
@@ -145,7 +113,7 @@ def _frontier(evaluation: Evaluation) -> str:
     for point, (x, y) in zip(points, places, strict=True):
         point["best"] = not any(a >= x and b >= y and (a, b) != (x, y) for a, b in places)
     legend = "".join(
-        f"<li value={p['label']}>{_text(p['name'])} <small>{p['satisfaction']:.3f}, {p['discovery']:.3f}</small></li>"
+        f"<li value={p['label']}>{as_text(p['name'])} <small>{p['satisfaction']:.3f}, {p['discovery']:.3f}</small></li>"
         for p in points
     )
     return f'<div class="beside">{charts.frontier(pl.DataFrame(points))}<ol>{legend}</ol></div>'
@@ -155,17 +123,17 @@ def _results(evaluation: Evaluation) -> str:
     first = evaluation.outcomes[evaluation.baseline]
     extra = [] if first.coverage is None else ["artist coverage"]
     rows = [
-        [_text(name), *map(_measure, outcome.measures.values()), *(f"{outcome.coverage:.1%}" for _ in extra)]
+        [as_text(name), *map(_measure, outcome.measures.values()), *(f"{outcome.coverage:.1%}" for _ in extra)]
         for name, outcome in evaluation.outcomes.items()
     ]
     count = len(evaluation.metrics.pools.sizes)
     unmet = [
-        [_text(name), _text(rule), f"{lists / count:.1%}"]
+        [as_text(name), as_text(rule), f"{lists / count:.1%}"]
         for name, outcome in evaluation.outcomes.items()
         for rule, lists in outcome.ranked.unmet.items()
     ]
-    rules = "<br>" + _table(["policy", "rule", "lists in which it was unmet"], unmet) if unmet else ""
-    return _table(["policy", *first.measures, *extra], rows) + rules
+    rules = "<br>" + as_html_table(["policy", "rule", "lists in which it was unmet"], unmet) if unmet else ""
+    return as_html_table(["policy", *first.measures, *extra], rows) + rules
 
 
 def _measure(measure: Measure) -> str:
@@ -175,12 +143,6 @@ def _measure(measure: Measure) -> str:
 
 
 def _frame(frame: pl.DataFrame) -> str:
-    return _table(frame.columns, ([_text(name), *(f"{cell:.3f}" for cell in cells)] for name, *cells in frame.rows()))
-
-
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML already."""
-    head = "".join(f"<th>{_text(header)}</th>" for header in headers)
-    return (
-        f"<table><tr>{head}</tr>" + "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows) + "</table>"
+    return as_html_table(
+        frame.columns, ([as_text(name), *(f"{cell:.3f}" for cell in cells)] for name, *cells in frame.rows())
     )

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -90,6 +91,7 @@ def search(
     baseline: Figures,
     trials: int,
     seed: int,
+    given: Mapping[str, Any],
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Trial]:
     """The trials that no other beats in every goal (1 to raise it, -1 to lower it), of those nearest to the floors."""
@@ -97,7 +99,7 @@ def search(
     random = np.random.default_rng(seed)
 
     def attempt(point: Sequence[float], params: dict[str, float]) -> Trial:
-        ranked = metrics.pools.rank(policy, metrics.k, {"params": params})
+        ranked = metrics.pools.rank(policy, metrics.k, {**given, "params": {**given.get("params", {}), **params}})
         figures = {name: mean(metric(ranked)) for name, metric in chosen.items()}
         return Trial(tuple(point), params, figures, sum(floor.shortfall(figures, baseline) for floor in floors))
 
