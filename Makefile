@@ -7,7 +7,7 @@ demo: .venv/.demo
 	$(BIN)/policyc demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """The encoder beside the same network in eager PyTorch, written with nn.MultiheadAttention. Lists are simulated."""
 
+import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -72,6 +73,7 @@ def on_threads(count, work):
 
 
 def main():
+    os.environ["KINETO_LOG_LEVEL"] = "9"  # the profiler would print among the rows
     random, cores = np.random.default_rng(0), torch.get_num_threads()
     table = columns(random, 20_000) | {"session": np.arange(20_000) // 20}
     table["sat"] = random.random(20_000) < table["x0"] * table["x1"] ** 0.3

@@ -13,7 +13,7 @@ MOSTRA = "beam(mostra, eps=0.05, objectives=[boost,expos,disc])"
 
 # Every run compiles from nothing, and leaves the user's own cache alone.
 _cache = tempfile.TemporaryDirectory()
-os.environ["POLICYLANG_CACHE"] = os.environ.get("POLICYLANG_TEST_CACHE", _cache.name)
+os.environ["POLICYLANG_CACHE"] = os.environ.setdefault("POLICYLANG_TEST_CACHE", _cache.name)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

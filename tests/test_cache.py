@@ -1,10 +1,8 @@
 """What only a new process can show."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from conftest import MOSTRA, OWA
@@ -48,8 +46,7 @@ def test_kernels_are_keyed_by_structure(first, second):
 
 
 def test_a_damaged_cache_is_mended(tmp_path):
-    policylang.compile(OWA)
-    shutil.copytree(Path(os.environ["POLICYLANG_CACHE"]), tmp_path / "cache")
+    in_new_process(RANK, OWA, cache=tmp_path / "cache")
     for number, file in enumerate(sorted((tmp_path / "cache").rglob("*.nb?"))):
         file.write_bytes(file.read_bytes()[: 50 * (number % 3)])
     assert in_new_process(RANK, OWA, cache=tmp_path / "cache") == "[1, 0] 3 False"

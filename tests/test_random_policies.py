@@ -77,8 +77,8 @@ def test_long_run(request, capsys):
             capsys.readouterr()
             (check_proofs if offset else check_compiled)(seed + offset)
         if time.time() > start + seconds:
-            capsys.readouterr()
-            return print(f"{count} policies compiled, and the proofs of {39 * count} more")
+            with capsys.disabled():
+                return print(f"\n{count} policies compiled, and the proofs of {39 * count} more")
 
 
 def test_a_wrong_kernel_is_caught_and_shrunk(monkeypatch):
