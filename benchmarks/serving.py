@@ -1,4 +1,4 @@
-"""The runner and the service under load from wrk, on loopback. With --long, also 1,000 edits and 200 structures."""
+"""The runner and the service under load from wrk, on loopback. With --long: 1,000 edits and 200 structures."""
 
 import json
 import os
@@ -197,12 +197,12 @@ def main():
         scratch = Path(name)
         (scratch / "live").mkdir()
         (scratch / "live/owa.policy").write_text(OWA + "\n")
-        overhead(scratch / "live")
         with running(scratch, BIN / "policyc", "serve", scratch / "live") as server:
+            if "--long" in sys.argv:
+                return endurance(server)
+            overhead(scratch / "live")
             throughput(server, scratch)
             reloads(server)
-            if "--long" in sys.argv:
-                endurance(server)
 
 
 if __name__ == "__main__":
