@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import policylang
 from policylang import InputError, PolicyError
 from policylang.check import check_text
-from policylang.models.file import Architecture, ModelFile
+from policylang.models.file import Architecture, ModelFile, checksum
 from policylang.models.layers import InducedAttention
 from policylang.testing import calls, check_laws
 from policyrun.offline.training import Recipe, train
@@ -97,8 +97,11 @@ def test_a_pickled_policy_needs_no_file(table, model_path, tmp_path):
 
 
 def rewritten(content, weights=(), **config):
-    settings = ModelFile.parse(content).config.model_dump() | config
-    return safetensors.torch.save(safetensors.torch.load(content) | dict(weights), {"policylang": json.dumps(settings)})
+    tensors = safetensors.torch.load(content) | dict(weights)
+    settings = (
+        ModelFile.parse(content).config.model_dump() | config | {"checksum": checksum(safetensors.torch.save(tensors))}
+    )
+    return safetensors.torch.save(tensors, {"policylang": json.dumps(settings)})
 
 
 @pytest.mark.parametrize(
@@ -107,6 +110,7 @@ def rewritten(content, weights=(), **config):
         (lambda content: b"", "not a whole safetensors file"),
         (lambda content: pickle.dumps({}), "not a whole safetensors file"),
         (lambda content: content[:-9], "is damaged"),
+        (lambda content: content[:-9] + b"\1" * 9, "checksum"),
         (lambda content: safetensors.torch.save({"w": torch.ones(1)}), "not written by `policyc train`"),
         (lambda content: rewritten(content, format_version=99), "has format 99"),
         (lambda content: rewritten(content, features=[]), "damaged metadata"),
@@ -202,7 +206,7 @@ def test_torchs_threads_are_left_as_they_were(encoder, table):
 
 
 def test_a_device_that_is_not_there(model_path):
-    with pytest.raises(InputError, match="the device `cuda:99` cannot be used"):
+    with pytest.raises(InputError, match="device: `cuda:99` cannot be used"):
         policylang.compile("mostra", {"mostra": model_path}, device="cuda:99")
 
 
@@ -212,3 +216,15 @@ def test_an_interrupted_run_leaves_the_old_model(rich, policyc, monkeypatch):
     monkeypatch.setattr(torch.optim.AdamW, "zero_grad", lambda *_: signal.raise_signal(signal.SIGINT))
     assert policyc("train", "t.parquet", "--label", "sat", "--features", "v", "-o", "m.safetensors").code == 130
     assert Path("m.safetensors").read_bytes() == before
+
+
+def test_training_heeds_the_prelude(rich, policyc):
+    table = rich.with_columns(artist="brand", popularity=pl.col("sim") * 100, boost=0, expos=0, disc=0)
+    assert len(trained_on(table, policyc, "--features", "artist").rank(table[:5]).order) == 5
+    arguments = ["t.parquet", "--label", "sat", "--epochs", 1, "--features"]
+    assert (
+        "must declare `signal popularity: number`"
+        in policyc("train", *arguments, "popularity", "-o", "m.safetensors").err
+    )
+    assert "`popularity` does not fit the prelude" in policyc("mostra", "--data", *arguments, "popularity").err
+    assert "named twice" in policyc("train", *arguments, "brand,brand:category", "-o", "m.safetensors").err

@@ -1,5 +1,6 @@
 """The model file: safetensors, with the network's configuration in its metadata. Read here without Torch."""
 
+import hashlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -62,7 +63,14 @@ class ModelConfig(BaseModel):
     format_version: int = FORMAT_VERSION
     features: Annotated[tuple[Feature, ...], Field(min_length=1)]
     label: str
+    checksum: str = ""  # of the tensors' bytes
     architecture: Architecture = Architecture()
+
+    @model_validator(mode="after")
+    def _features_differ(self) -> Self:
+        if len({feature.name for feature in self.features}) < len(self.features):
+            raise ValueError("a feature is named twice")
+        return self
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -90,6 +98,15 @@ class _Header(BaseModel):
     metadata: dict[str, str] = Field(default={}, alias="__metadata__")
 
 
+def _header_end(content: bytes) -> int:
+    """A safetensors file is the length of a JSON header in 8 bytes, the header, and the tensors."""
+    return 8 + int.from_bytes(content[:8], "little")
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(memoryview(content)[_header_end(content) :]).hexdigest()
+
+
 @dataclass(frozen=True)
 class ModelFile:
     config: ModelConfig
@@ -97,8 +114,7 @@ class ModelFile:
 
     @classmethod
     def parse(cls, content: bytes) -> "ModelFile":
-        # A safetensors file is the length of a JSON header in 8 bytes, the header, and the tensors.
-        header_end = 8 + int.from_bytes(content[:8], "little")
+        header_end = _header_end(content)
         try:
             header = _Header.model_validate_json(content[8:header_end])
         except ValidationError:
@@ -112,7 +128,10 @@ class ModelFile:
             version = _Version.model_validate_json(header.metadata[METADATA_KEY]).format_version
             if version > FORMAT_VERSION:
                 raise ModelFileError(f"has format {version}, and this policylang reads up to {FORMAT_VERSION}: upgrade")
-            return cls(ModelConfig.model_validate_json(header.metadata[METADATA_KEY]), content)
+            config = ModelConfig.model_validate_json(header.metadata[METADATA_KEY])
         except ValidationError as error:
             first = error.errors()[0]
             raise ModelFileError(f"has damaged metadata ({'.'.join(map(str, first['loc']))}: {first['msg']})") from None
+        if config.checksum != checksum(content):
+            raise ModelFileError("is damaged: its weights do not match their checksum")
+        return cls(config, content)

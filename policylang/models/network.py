@@ -51,7 +51,7 @@ def usable_device(name: str) -> torch.device:
     try:
         torch.zeros(1, dtype=torch.float64, device=name).item()
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-        raise InputError(f"the device `{name}` cannot be used: {str(error).splitlines()[0]}", "device") from None
+        raise InputError(f"`{name}` cannot be used: {str(error).splitlines()[0]}", part="device") from None
     return torch.device(name)
 
 

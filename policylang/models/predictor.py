@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor
 
-from policylang.models.file import METADATA_KEY, ModelConfig, ModelFile, ModelFileError
+from policylang.models.file import METADATA_KEY, ModelConfig, ModelFile, ModelFileError, checksum
 from policylang.models.layers import Inputs
 from policylang.models.network import Network, one_thread, padded_rows, usable_device
 
@@ -21,7 +21,8 @@ InParallel = Callable[[Callable[[int, int], None], Sequence[int]], object]
 
 def serialise(network: Network, config: ModelConfig) -> bytes:
     weights = {name: tensor.detach().cpu().clone().contiguous() for name, tensor in network.state_dict().items()}
-    return safetensors.torch.save(weights, {METADATA_KEY: config.model_dump_json()})
+    sealed = config.model_copy(update={"checksum": checksum(safetensors.torch.save(weights))})
+    return safetensors.torch.save(weights, {METADATA_KEY: sealed.model_dump_json()})
 
 
 def load_network(file: ModelFile) -> Network:

@@ -43,8 +43,8 @@ def demo(
 
     Example: policyc demo --data sessions-test.parquet --train sessions-train.parquet
     """
-    if train and not data:
-        raise typer.BadParameter("it goes with --data", param_hint="--train")
+    if train and (not data or train.samefile(data)):
+        raise typer.BadParameter("it goes with --data, and holds other sessions", param_hint="--train")
     with needs_extra("torch"):
         from policyrun.offline import training
     from policyrun.offline.reading import DataFile, read_data

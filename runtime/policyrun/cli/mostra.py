@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from policylang.errors import needs_extra
+from policylang.errors import InputError, needs_extra
 from policyrun.cli.options import By, Data, Device, Features, Format, Label, OutputFormat, Seed, check_output, names_in
 from policyrun.cli.terminal import note, plural, print_table, progress_bar, say, working
 
@@ -35,23 +35,34 @@ def mostra(
     written = names_in(features or ",", "--features")
     if report:
         check_output(report, [".html"], "--report")
-        with needs_extra("study"):
-            from policyrun.offline.study.mostra_report import render_report
     with needs_extra("torch"):
         from policyrun.offline.study.mostra import OBJECTIVES, MostraStudy, train_methods
         from policyrun.offline.training import Recipe
+    if report:
+        with needs_extra("study"):
+            from policyrun.offline.study.mostra_report import render_report
     from policyrun.atomic import replacing
-    from policyrun.offline.features import feature_input
+    from policyrun.offline.columns import number_column
+    from policyrun.offline.features import feature_input, prelude_conflict
     from policyrun.offline.reading import read_data
     from policyrun.offline.study.pools import Pools
 
+    if label in OBJECTIVES:
+        raise typer.BadParameter("it cannot be one of the objectives", param_hint="--label")
+    if train and train.samefile(data):
+        raise typer.BadParameter(
+            "it must hold other lists than --data; leave it out to split that", param_hint="--train"
+        )
     pools = Pools.of(read_data(data), by, seed)
     earlier, later = (Pools.of(read_data(train), by, seed), pools) if train else pools.split(0.3)
     with earlier.file.naming_rows():
         items = [feature_input(earlier.file, each) for each in written]
     later.table(items)  # a bad column is found before any training
-    for name in (label, "sim", *OBJECTIVES):
-        later.numbers(name)
+    later.numbers(label)
+    with later.file.naming_rows():
+        for item in (*items, *map(number_column, ("sim", *OBJECTIVES))):
+            if conflict := prelude_conflict(later.file, item):
+                raise InputError(f"{conflict}: convert it, or give a feature another name", item.name)
     with progress_bar("training") as progress:
         methods = train_methods(earlier, label, items, Recipe(seed=seed, epochs=epochs, device=device), progress)
     with working("measuring"):

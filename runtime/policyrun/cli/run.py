@@ -1,5 +1,6 @@
 """`policyc run`."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -60,7 +61,10 @@ def run(
     elif sys.stdout.isatty():
         _show(table, by and file.header(by))
     else:
-        write_csv(table, sys.stdout.buffer)
+        text = io.BytesIO()  # Polars would hide a closed pipe inside an error of its own
+        write_csv(table, text)
+        sys.stdout.buffer.write(text.getbuffer())
+        sys.stdout.flush()
     for rule, count in ranked.unmet.items():
         if count:
             verb = "cut the ranking short" if rule.startswith("require") else "gave way"

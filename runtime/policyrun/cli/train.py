@@ -41,7 +41,7 @@ def train(
     from policylang.models.file import Architecture
     from policyrun.atomic import replacing
     from policyrun.offline.columns import number_column
-    from policyrun.offline.features import feature_input
+    from policyrun.offline.features import feature_input, prelude_conflict
     from policyrun.offline.reading import read_data
 
     recipe = training.Recipe(Architecture(name=arch), loss, goals, seed, epochs, validation=validation, device=device)
@@ -50,6 +50,9 @@ def train(
     with file.naming_rows():
         items = [feature_input(file, each) for each in written]
         table = file.columns([*map(number_column, (label, *goals)), *items], by)
+        for item in items:
+            if conflict := prelude_conflict(file, item):
+                note(f"{conflict}: a policy that uses this model must declare `signal {item.name}: {item.type}`")
         with progress_bar("training") as progress:
             trained = training.train(table, label, items, by, recipe, progress)
     with replacing(output) as model_file:

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from policylang.check.declarations import declare
 from policylang.check.graph import Input
+from policylang.check.scope import prelude
 from policylang.compiler.constants import Constants
+from policylang.compiler.generate import SLACK
+from policylang.diagnostics import listed
 from policylang.errors import InputError
 from policylang.execution.binding import bind_signals
 from policylang.execution.categories import Vocabulary
@@ -19,7 +23,8 @@ from policylang.execution.numbers import as_matrix
 from policylang.execution.tables import as_table
 from policylang.models.file import Feature
 from policylang.operators.record import Kind
-from policyrun.offline.columns import number_column
+from policylang.syntax import tree
+from policyrun.offline.columns import checked_column, number_column
 from policyrun.offline.reading import DataFile
 from policyrun.offline.text_cells import parse_cells
 
@@ -29,16 +34,25 @@ _MOST_VALUES = 100_000
 
 
 def feature_input(file: DataFile, written: str) -> Input:
-    """From `NAME:KIND`; or from `NAME`, by the column's type. A CSV file has none, so there it is a number."""
-    name, _, stated = (
-        written.rpartition(":") if written.endswith(tuple(f":{kind}" for kind in KINDS)) else (written, "", "")
-    )
+    """From `NAME:KIND`; or from `NAME`, by the prelude or the column's type. In a CSV file, that is a number."""
+    name, stated = written, ""
+    if ":" in written and not file.header(written):
+        name, _, stated = written.rpartition(":")
+        if stated not in KINDS:
+            raise InputError(f"`{stated}` is no kind of feature; the kinds are {listed(KINDS)}", name)
     column, item = file.series(name), number_column(name)
-    inner = getattr(column.dtype, "inner", None)
+    if not len(column):
+        raise InputError("there are no rows")
+    inner, known = getattr(column.dtype, "inner", None), _from_prelude(name)
     is_text = not file.separator and column.dtype in (pl.String, pl.Categorical, pl.Enum)
-    kind = Kind(
-        stated or ("category" if is_text else "number" if inner is None else "vector" if inner.is_float() else "set")
-    )
+    if not stated and (is_text or (known and known.kind is Kind.CATEGORY)):
+        stated = "category"
+    kind = Kind(stated or ("number" if inner is None else "vector" if inner.is_float() else "set"))
+    if kind is Kind.NUMBER and file.separator:
+        try:
+            file.columns([item])
+        except InputError as error:
+            raise InputError(f"{error.problem}; for another kind, write `{name}:KIND`", name, error.row) from None
     if kind is not Kind.VECTOR:
         return replace(item, kind=kind)
     cells = column.drop_nulls()[:1]
@@ -48,14 +62,36 @@ def feature_input(file: DataFile, written: str) -> Input:
     return replace(item, kind=kind, size=len(first))
 
 
+def _from_prelude(name: str) -> Input | None:
+    entry = prelude().get(name)
+    return declare(entry) if isinstance(entry, tree.Declaration) else None
+
+
+def prelude_conflict(file: DataFile, item: Input) -> str:
+    """Why a policy that does not declare this column would refuse it; nothing if it would not."""
+    known = _from_prelude(item.name)
+    if known is None:
+        return ""
+    fits = item.kind is (Kind.NUMBER if known.kind is Kind.FLAG else known.kind)
+    if fits and item.kind is Kind.NUMBER:
+        values = checked_column(file.columns([item]), item.name)
+        fits = known.bounds.lo - SLACK <= values.min() and values.max() <= known.bounds.hi + SLACK
+        fits = fits and (known.kind is not Kind.FLAG or bool(np.isin(values, (0, 1)).all()))
+    return "" if fits else f"`{item.name}` does not fit the prelude, where it is a {known.type}"
+
+
 class BoundFeatures:
     """A table's features, bound and checked just as a policy would."""
 
     def __init__(self, table: Any, items: Sequence[Input]) -> None:
         source, self.items, self.vocabulary = as_table(table), items, Vocabulary(Constants(()))
-        bound = bind_signals(source, one_list(source.size), items, self.vocabulary)
-        if error := bad_input(items, bound, one_list(source.size), ()):
-            raise error
+        try:
+            bound = bind_signals(source, one_list(source.size), items, self.vocabulary)
+            if error := bad_input(items, bound, one_list(source.size), ()):
+                raise error
+        except InputError as mistake:  # training has no declarations to give a default
+            problem = mistake.problem.partition(" and has no default")[0]
+            raise InputError(problem, mistake.name, mistake.row) from None
         self.vectors = {item.name: as_matrix(bound[item.name]) for item in items if item.kind is Kind.VECTOR}
         self.values = np.array([np.zeros(source.size) if item.size else bound[item.name] for item in items], np.float64)
 

@@ -70,6 +70,8 @@ def train(
     device = usable_device(recipe.device)
     if label in (item.name for item in items):
         raise InputError(f"`{label}` is the label, so it cannot be a feature", label)
+    if len({item.name for item in items}) < len(items):
+        raise InputError("a feature is named twice")
     labels, bound = checked_column(table, label, 0, 1), BoundFeatures(table, items)
     targets = np.column_stack([labels, *(checked_column(table, name) > 0 for name in recipe.objectives)])
     lists = find_lists(as_table(table), by)

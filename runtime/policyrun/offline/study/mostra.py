@@ -16,7 +16,7 @@ from policylang.execution.ranking import RankedLists
 from policylang.models.file import Architecture
 from policyrun.offline.columns import number_column
 from policyrun.offline.study.metrics import Metrics
-from policyrun.offline.study.pools import Pools
+from policyrun.offline.study.pools import LIST_KEY, Pools
 from policyrun.offline.training import Recipe, train
 from policyrun.shipped import shipped_policies
 
@@ -42,7 +42,7 @@ def train_methods(
 ) -> dict[str, policylang.Policy]:
     """MO-LTR sees the objectives as features too: it could not otherwise know a boosted track."""
     extra = [number_column(name) for name in OBJECTIVES if name not in (item.name for item in features)]
-    table = pools.table([*features, *extra]) | {label: pools.numbers(label), "list": pools.list_of}
+    table = pools.table([*features, *extra]) | {label: pools.numbers(label)}
     recipes = {
         name: replace(base, architecture=Architecture(name=arch), loss=loss)
         for name, (arch, loss) in _BASELINES.items()
@@ -55,7 +55,7 @@ def train_methods(
             items = [*features, *extra] if name.startswith("MO-LTR") else features
             recipe = replace(recipe, objectives=OBJECTIVES if name.startswith("MO-LTR") else ())
             with pools.naming_places():
-                models["mostra"].write_bytes(train(table, label, items, "list", recipe).content)
+                models["mostra"].write_bytes(train(table, label, items, LIST_KEY, recipe).content)
             methods[name] = policylang.compile("mostra", models, base.device)
             progress(done, len(recipes) + 1)
         for title, stem, settings in (

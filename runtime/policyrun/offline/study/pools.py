@@ -23,7 +23,7 @@ from policyrun.offline.columns import checked_column, number_column
 from policyrun.offline.reading import DataFile
 from policyrun.offline.times import milliseconds
 
-_KEY = " list"  # no signal can have this name
+LIST_KEY = " list"  # no signal can have this name
 
 
 @cache
@@ -123,13 +123,13 @@ class Pools:
         """`given` holds `params` and `context`. The result's rows are places."""
         table = self.table(policy.program.columns)
         with self.naming_places():
-            return policy.rank_lists(table, _KEY, k, **(given or {}))
+            return policy.rank_lists(table, LIST_KEY, k, **(given or {}))
 
     def sorted_by(self, values: Floats, k: int | None) -> RankedLists:
-        return _sorter().rank_lists({"x": values, _KEY: self.list_of}, _KEY, k)
+        return _sorter().rank_lists({"x": values, LIST_KEY: self.list_of}, LIST_KEY, k)
 
     def table(self, items: Sequence[Input]) -> dict[str, Any]:
-        table = {_KEY: self.list_of}
+        table = {LIST_KEY: self.list_of}
         for item in items:
             key = item.name, item.role, item.kind, item.optional, item.default
             if key not in self._columns:
