@@ -81,7 +81,9 @@ class Server:
         return time.perf_counter() - start
 
     def megabytes(self):
-        return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        """Its own memory: the system drops and reloads the pages of libraries as it likes."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
 
 @contextmanager
