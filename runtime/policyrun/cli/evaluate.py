@@ -20,6 +20,7 @@ from policyrun.cli.options import (
     Models,
     OutputFormat,
     PolicyPaths,
+    ReportFile,
     Seed,
     Settings,
     TopK,
@@ -52,9 +53,7 @@ def evaluate(
     settings: Settings = None,
     models: Models = None,
     device: Device = "cpu",
-    report: Annotated[
-        Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Also write an .html page.")
-    ] = None,
+    report: ReportFile = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Measure policies on logged lists, with intervals and paired tests against a baseline.

@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from policylang.errors import InputError, needs_extra
-from policyrun.cli.options import By, Data, Device, Features, Format, Label, OutputFormat, Seed, check_output, names_in
+from policyrun.cli.options import (
+    By,
+    Data,
+    Device,
+    Features,
+    Format,
+    Label,
+    OutputFormat,
+    ReportFile,
+    Seed,
+    check_output,
+    names_in,
+)
 from policyrun.cli.terminal import note, plural, print_table, progress_bar, say, working
 
 
@@ -23,9 +35,7 @@ def mostra(
     seed: Seed = 0,
     epochs: Annotated[int | None, typer.Option(min=1, metavar="N", help="For each model, at most.")] = None,
     device: Device = "cpu",
-    report: Annotated[
-        Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Also write an .html page.")
-    ] = None,
+    report: ReportFile = None,
     output_format: OutputFormat = Format.TEXT,
 ) -> None:
     """Train every method of the Mostra slides, and give their table. The data needs sim, boost, expos and disc.

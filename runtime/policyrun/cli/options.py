@@ -35,6 +35,7 @@ Models = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="Where Torch runs a model, such as cuda.")]
 Features = Annotated[str, typer.Option(metavar="A,B:KIND", help="Columns: numbers, categories, sets or vectors.")]
+ReportFile = Annotated[Path | None, typer.Option(dir_okay=False, metavar="FILE", help="Also write an .html page.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="json is for tools.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="N", help="The same seed gives the same result.")]
 Data = Annotated[Path, typer.Option(exists=True, dir_okay=False, metavar="FILE", help="Logged lists, as for `run`.")]

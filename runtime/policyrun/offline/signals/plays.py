@@ -16,6 +16,7 @@ from policyrun.offline.columns import number_column
 from policyrun.offline.reading import DataFile, read_data
 from policyrun.offline.signals.exports import AT_THE_START, EXACT, TO_THE_MINUTE, is_export, read_export
 from policyrun.offline.signals.settings import ROLES, Role, Settings
+from policyrun.offline.signals.state import URI_PREFIX
 from policyrun.offline.times import milliseconds
 
 # Headers that need no mapping, besides each role's own name. A user's name is never among them.
@@ -122,14 +123,15 @@ def _plays(file: DataFile, timing: int | None, settings: Settings) -> pl.DataFra
     length = pl.col("length").fill_null(0)
     end = pl.col("time") + length * (settings.time_marks == "start")
     is_coarse = (pl.col("time") % _MINUTE == 0).all()
+    track = pl.col("track").str.strip_prefix(URI_PREFIX)
     # One song can have several ids, and one export has none, so its names say which song it is.
-    song = pl.coalesce(pl.concat_str("artist", "title", separator=" - "), short_id(pl.col("track")), "title")
+    song = pl.coalesce(pl.concat_str("artist", "title", separator=" - "), track, "title")
     return table.select(
         user="user" if "user" in headers else pl.lit(""),
         start=end - length,
         end=end,
         song=song,
-        track=pl.coalesce(short_id(pl.col("track")), song),
+        track=pl.coalesce(track, song),
         artist=pl.coalesce("artist", song),
         streamed=pl.coalesce("streamed", pl.col("length") >= 1000 * settings.streamed_seconds),
         reason="reason",
@@ -138,10 +140,6 @@ def _plays(file: DataFile, timing: int | None, settings: Settings) -> pl.DataFra
         if timing is not None
         else pl.when(is_coarse).then(TO_THE_MINUTE).otherwise(EXACT),
     )
-
-
-def short_id(track: pl.Expr) -> pl.Expr:
-    return track.str.strip_prefix("spotify:track:")
 
 
 def _headers(file: DataFile, mapping: Mapping[Role, str]) -> dict[Role, str]:

@@ -10,7 +10,7 @@ import polars as pl
 
 from policylang.errors import InputError
 from policyrun.offline.signals.settings import Settings
-from policyrun.offline.signals.state import SignalState
+from policyrun.offline.signals.state import SignalState, bare_id
 from policyrun.offline.signals.vectors import VectorTrainer
 
 REPEATED = "played again in its session"
@@ -60,7 +60,7 @@ def build_signals(
     )
     names = ["session", *(["user"] * (set(state.listeners) != {""})), "track", "artist", *parts[0]]
     if boosted is not None:
-        known = (state.songs.get(track.removeprefix("spotify:track:")) for track in boosted)
+        known = (state.songs.get(bare_id(track)) for track in boosted)
         table = table.with_columns(boost=pl.col("song").is_in([entry[0] for entry in known if entry]))
         names.insert(names.index("expos"), "boost")
     return table.select(*names, *([pl.col("streamed").alias("sat")] if table["streamed"].count() else [])), state

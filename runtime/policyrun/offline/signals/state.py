@@ -18,6 +18,7 @@ from policyrun.offline.columns import number_column
 from policyrun.offline.signals.settings import Settings
 from policyrun.offline.times import DAY
 
+URI_PREFIX = "spotify:track:"  # some exports have it and some do not, so ids are kept without
 COLUMNS = {
     "sim": float,
     "track_aff": float,
@@ -150,10 +151,10 @@ class SignalState:
     ) -> None:
         """Counts a play that has just ended. The vectors stay as they were learned."""
         song, name = self._identify(track, artist)
-        self.observe(self._user(user), _milliseconds(now), _short(track), song, name, streamed, reason, context)
+        self.observe(self._user(user), _milliseconds(now), bare_id(track), song, name, streamed, reason, context)
 
     def _identify(self, track: str | int, artist: str | int | None) -> tuple[str, str]:
-        return self.songs.get(_short(track)) or (_short(track), _short(track) if artist is None else str(artist))
+        return self.songs.get(bare_id(track)) or (bare_id(track), bare_id(track) if artist is None else str(artist))
 
     def _user(self, user: str | int | None) -> str:
         if self.listeners and ("" not in self.listeners if user is None else self.listeners.keys() == {""}):
@@ -252,8 +253,8 @@ def _texts(column: Any, name: str) -> list[str]:
     return [category_text(cell, number_column(name), row) for row, cell in enumerate(cells(column, exact=True))]
 
 
-def _short(track: str | int) -> str:
-    return str(track).removeprefix("spotify:track:")
+def bare_id(track: str | int) -> str:
+    return str(track).removeprefix(URI_PREFIX)
 
 
 def _milliseconds(moment: datetime | None) -> int:
